@@ -1,0 +1,1 @@
+//! Groat's C and Cranelift backends, and their runtime.

@@ -1,0 +1,1 @@
+//! Groat's typed SSA IR: builder, text format, verifier, interpreter and linker.

@@ -1,0 +1,1 @@
+//! Groat's analyses, optimizations and lowering.

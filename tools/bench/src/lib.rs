@@ -1,0 +1,1 @@
+//! Times Groat's code against C, OCaml and GHC.

@@ -1,0 +1,1 @@
+//! A small example frontend for Groat: the text form of Bril.

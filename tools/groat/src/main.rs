@@ -1,0 +1,3 @@
+//! The `groat` tool.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A large example frontend for Groat: a subset of OCaml.
