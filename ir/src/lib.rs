@@ -1,1 +1,32 @@
-//! Groat's typed SSA IR: builder, text format, verifier, interpreter and linker.
+//! Groat's typed SSA IR.
+//!
+//! A [`Module`] holds declarations and [`Function`]s. A function's [`Body`] is a set of blocks with parameters; each
+//! has [`Inst`]ructions that compute an [`Op`], and ends in a [`Terminator`].
+
+mod body;
+mod constant;
+mod decl;
+mod intern;
+mod item;
+pub mod limits;
+mod module;
+mod op;
+mod show;
+mod source;
+mod terminator;
+mod types;
+mod typing;
+
+pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value, Values};
+pub use constant::{Const, ConstKind, Literal};
+pub use decl::{Case, Decl, Field, Tag, TagDecl, TypeDecl, TypeDef, Variant};
+pub use intern::Extent;
+pub use item::{
+    Attributes, Constant, ConstantDecl, ExternEffects, Func, Function, Global, GlobalDecl, Inlining, Linkage,
+};
+pub use module::Module;
+pub use op::{BinaryOp, CompareOp, ConvertOp, Instance, Intrinsic, Laziness, MathFn, Op, UnaryOp};
+pub use source::{Loc, Symbol};
+pub use terminator::{Call, Callee, Continuation, Edge, Terminator};
+pub use types::{FloatWidth, IntWidth, Type, TypeKind, TypeList, Types};
+pub use typing::{Signature, TypeError, Typing};
