@@ -3,6 +3,7 @@
 //! A [`Module`] holds declarations and [`Function`]s. A function's [`Body`] is a set of blocks with parameters; each
 //! has [`Inst`]ructions that compute an [`Op`], and ends in a [`Terminator`].
 
+pub mod arith;
 mod body;
 mod constant;
 mod decl;
