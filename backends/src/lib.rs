@@ -1,1 +1,7 @@
 //! Groat's C and Cranelift backends, and their runtime.
+//!
+//! A [`Backend`] compiles the [`Program`](groat_passes::lowered::Program) that `groat_passes::lower` makes of a module.
+
+mod backend;
+
+pub use backend::{Artifact, Backend, Error, Options};

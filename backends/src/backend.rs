@@ -1,0 +1,113 @@
+//! What every backend offers.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Command;
+
+use groat_passes::LowerError;
+use groat_passes::lowered::Program;
+
+/// A code generator.
+pub trait Backend: Send + Sync {
+    /// Its name, as in `--backend c`.
+    fn name(&self) -> &str;
+
+    /// The name of the text that [`Backend::emit`] gives, as in `--emit clif`.
+    fn text_format(&self) -> &str {
+        self.name()
+    }
+
+    /// The generated code, as text.
+    fn emit(&self, program: &Program, options: &Options) -> Result<String, Error>;
+
+    /// Writes an executable or an object file. A failure leaves any file at `output` as it was.
+    fn build(&self, program: &Program, options: &Options, artifact: Artifact, output: &Path) -> Result<(), Error>;
+
+    /// Runs `main` on this process's standard streams, and gives its exit status.
+    ///
+    /// By default it builds a temporary executable. If a signal ends that, the status is 128 plus its number.
+    fn run(&self, program: &Program, options: &Options, args: &[OsString]) -> Result<i32, Error> {
+        let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
+        let executable = directory.path().join("program");
+        self.build(program, options, Artifact::Executable, &executable)?;
+        let status = Command::new(&executable).args(args).status().map_err(Error::io("run the compiled program"))?;
+        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    }
+}
+
+/// A kind of file that a backend builds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Artifact {
+    /// A program that starts at `main`.
+    Executable,
+    /// An object file that holds the program and the runtime, for C to link.
+    Object,
+}
+
+/// How to generate code. Choices that change the lowered program are in [`groat_passes::LowerOptions`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether a debugger can see the frontend's source lines.
+    pub debug_info: bool,
+    /// How hard the C compiler or Cranelift optimizes, from 0 to 3 as in `cc -O3`, which is the default.
+    pub native_opt_level: u8,
+    /// The C compiler's command, whose words are split at spaces. The default is `$CC`, else `cc`.
+    pub c_compiler: Option<String>,
+    /// More arguments for the C compiler, which come after Groat's own and its input.
+    pub c_arguments: Vec<OsString>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { debug_info: false, native_opt_level: 3, c_compiler: None, c_arguments: Vec::new() }
+    }
+}
+
+/// Why code could not be generated or run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The module could not be lowered.
+    #[error(transparent)]
+    Lower(#[from] LowerError),
+    /// An executable was asked of a program without `main`.
+    #[error("the program has no `main`")]
+    NoMain,
+    /// The C compiler could not be started.
+    #[error("cannot run the C compiler `{command}`: {cause}; install one, or name it in CC")]
+    NoCompiler {
+        /// Its command.
+        command: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The C compiler or the linker failed.
+    #[error("`{command}` failed:\n{diagnostics}")]
+    Compiler {
+        /// Its command.
+        command: String,
+        /// What it printed.
+        diagnostics: String,
+    },
+    /// A file or a process could not be used.
+    #[error("cannot {action}: {cause}")]
+    Io {
+        /// What was being done.
+        action: String,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// Any other failure of a backend, in its own words.
+    #[error("{0}")]
+    Other(String),
+}
+
+impl Error {
+    pub(crate) fn io(action: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |cause| Self::Io { action: action.into(), cause }
+    }
+}
