@@ -5,6 +5,7 @@
 
 pub mod arith;
 mod body;
+mod builder;
 mod constant;
 mod decl;
 mod intern;
@@ -19,6 +20,7 @@ mod types;
 mod typing;
 
 pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value, Values};
+pub use builder::{BuildError, Builder, Operand, Operands, Var};
 pub use constant::{Const, ConstKind, Literal};
 pub use decl::{Case, Decl, Field, Tag, TagDecl, TypeDecl, TypeDef, Variant};
 pub use intern::Extent;

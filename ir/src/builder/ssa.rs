@@ -1,0 +1,288 @@
+//! Turns a finished draft's variables into block parameters.
+//!
+//! While a function is built, the first read of a variable in a block gives a stand-in local. At the end, a
+//! variable's definitions may meet at their iterated dominance frontier. A merge there is made only when a read
+//! reaches it, and becomes a parameter only when different values arrive.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Caller, Draft, Mistake};
+use crate::{Block, Body, Func, Local, Module, Symbol, Type, Value};
+
+/// The variables of a draft.
+#[derive(Default)]
+pub(super) struct Variables {
+    declared: Vec<Variable>,
+    /// What a variable holds at the end of a block that reads or writes it.
+    latest: FxHashMap<(u32, Block), Value>,
+}
+
+struct Variable {
+    name: Option<Symbol>,
+    ty: Type,
+    writers: Vec<Block>,
+    /// The reads that come before any write in their block.
+    reads: Vec<(Block, Local, Caller)>,
+}
+
+impl Variables {
+    pub(super) fn declare(&mut self, name: Option<Symbol>, ty: Type) -> u32 {
+        self.declared.push(Variable { name, ty, writers: Vec::new(), reads: Vec::new() });
+        self.declared.len() as u32 - 1
+    }
+
+    pub(super) fn has(&self, index: u32) -> bool {
+        (index as usize) < self.declared.len()
+    }
+
+    pub(super) fn ty(&self, index: u32) -> Type {
+        self.declared[index as usize].ty
+    }
+
+    pub(super) fn write(&mut self, body: &mut Body, block: Block, index: u32, value: Value) {
+        let variable = &mut self.declared[index as usize];
+        variable.writers.push(block);
+        if let Value::Local(local) = value {
+            body[local].name = body[local].name.or(variable.name);
+        }
+        self.latest.insert((index, block), value);
+    }
+
+    pub(super) fn read(&mut self, body: &mut Body, block: Block, index: u32, caller: Caller) -> Value {
+        *self.latest.entry((index, block)).or_insert_with(|| {
+            let variable = &mut self.declared[index as usize];
+            let stand_in = body.add_local(variable.ty, variable.name);
+            variable.reads.push((block, stand_in, caller));
+            stand_in.into()
+        })
+    }
+}
+
+/// The reachable blocks, and how they dominate one another.
+struct Flow {
+    /// The blocks in reverse postorder.
+    order: Vec<Block>,
+    /// Each source once.
+    predecessors: SecondaryMap<Block, Vec<Block>>,
+    frontier: SecondaryMap<Block, Vec<Block>>,
+    parent: SecondaryMap<Block, Option<Block>>,
+    /// The preorder numbers of a block's subtree of the dominator tree. It is empty for an unreachable block.
+    span: SecondaryMap<Block, (u32, u32)>,
+}
+
+impl Flow {
+    fn new(body: &Body) -> Self {
+        let mut graph = petgraph::graph::DiGraph::<(), ()>::new();
+        graph.add_node(());
+        for block in body.blocks() {
+            graph.extend_with_edges(body[block].terminator.edges().map(|edge| (block.as_u32(), edge.block.as_u32())));
+        }
+        let tree = petgraph::algo::dominators::simple_fast(&graph, 0.into());
+        let postorder = petgraph::visit::Walker::iter(petgraph::visit::DfsPostOrder::new(&graph, 0.into()), &graph);
+        let mut order: Vec<Block> = postorder.map(|node| Block::new(node.index())).collect();
+        order.reverse();
+        let idom = |block: Block| tree.immediate_dominator(block.as_u32().into()).map(|node| Block::new(node.index()));
+
+        let mut predecessors = SecondaryMap::<Block, Vec<Block>>::new();
+        let (mut parent, mut size) = (SecondaryMap::new(), SecondaryMap::with_default(1));
+        for &block in order.iter().rev() {
+            parent[block] = idom(block);
+            if let Some(parent) = parent[block] {
+                size[parent] += size[block];
+            }
+            for edge in body[block].terminator.edges() {
+                push_once(&mut predecessors[edge.block], block);
+            }
+        }
+        let (mut span, mut frontier) = (SecondaryMap::<Block, (u32, u32)>::new(), SecondaryMap::new());
+        for &block in &order {
+            let start = parent[block].map_or(0, |parent| span[parent].1);
+            if let Some(parent) = parent[block] {
+                span[parent].1 += size[block];
+            }
+            span[block] = (start, start + 1);
+            for &source in &predecessors[block] {
+                let mut runner = Some(source);
+                while let Some(below) = runner
+                    && runner != parent[block]
+                    && push_once(&mut frontier[below], block)
+                {
+                    runner = parent[below];
+                }
+            }
+        }
+        for &block in &order {
+            span[block].1 = span[block].0 + size[block];
+        }
+        Self { order, predecessors, frontier, parent, span }
+    }
+
+    fn reaches(&self, block: Block) -> bool {
+        self.span[block].1 > 0
+    }
+
+    /// The iterated dominance frontier of `blocks`.
+    fn joins(&self, blocks: &[Block]) -> FxHashSet<Block> {
+        let (mut joins, mut work) = (FxHashSet::default(), blocks.to_vec());
+        while let Some(block) = work.pop() {
+            work.extend(self.frontier[block].iter().filter(|&&join| joins.insert(join)));
+        }
+        joins
+    }
+}
+
+/// Adds `block` unless it was the last one added.
+fn push_once(blocks: &mut Vec<Block>, block: Block) -> bool {
+    let new = blocks.last() != Some(&block);
+    blocks.extend(new.then_some(block));
+    new
+}
+
+/// For every block, the nearest of some chosen blocks that dominates it: a step function over preorder numbers.
+struct Nearest(Vec<(u32, Option<Block>)>);
+
+impl Nearest {
+    fn new(flow: &Flow, mut chosen: Vec<Block>) -> Self {
+        chosen.sort_unstable_by_key(|&block| flow.span[block]);
+        let (mut steps, mut open) = (vec![(0, None)], Vec::<Block>::new());
+        for block in chosen.into_iter().map(Some).chain([None]) {
+            let start = block.map_or(u32::MAX, |block| flow.span[block].0);
+            while let Some(closed) = open.pop_if(|open| flow.span[*open].1 <= start) {
+                steps.push((flow.span[closed].1, open.last().copied()));
+            }
+            steps.push((start, block));
+            open.extend(block);
+        }
+        Self(steps)
+    }
+
+    fn dominator(&self, flow: &Flow, block: Block) -> Option<Block> {
+        self.0[self.0.partition_point(|&(start, _)| start <= flow.span[block].0) - 1].1
+    }
+}
+
+/// A place where values of one variable meet.
+struct Merge {
+    block: Block,
+    local: Local,
+    /// What arrives from each predecessor.
+    arrivals: Vec<Value>,
+}
+
+/// The finished body of a draft.
+pub(super) fn complete(draft: &mut Draft, module: &Module) -> Result<(Func, Body), (Mistake, Caller)> {
+    let flow = Flow::new(&draft.body);
+    if let Some(&block) = flow.order.iter().find(|block| !draft.progress[block.index()].ended) {
+        let name = draft.body[block].name.map(|name| format!(" `{}`", module.text(name))).unwrap_or_default();
+        let message = format!("the block{name} that starts here never ends");
+        return Err((Mistake(message), draft.progress[block.index()].creator));
+    }
+    let mut merges = Vec::new();
+    for index in 0..draft.variables.declared.len() {
+        resolve_reads(draft, &flow, index as u32, &mut merges).map_err(|caller| {
+            let name = draft.variables.declared[index].name.map_or("", |name| module.text(name));
+            (Mistake(format!("the variable `{name}` may be read before it is assigned")), caller)
+        })?;
+    }
+    drop_trivial(&mut merges, &flow, &mut draft.aliases);
+    Ok((draft.func, rewrite(draft, &flow, merges)))
+}
+
+/// Makes each stand-in of a variable an alias of a written value or of a merge. Fails with a read that may see neither.
+fn resolve_reads(draft: &mut Draft, flow: &Flow, index: u32, merges: &mut Vec<Merge>) -> Result<(), Caller> {
+    let Draft { variables, body, aliases, .. } = draft;
+    let variable = &variables.declared[index as usize];
+    if variable.reads.is_empty() {
+        return Ok(());
+    }
+    let joins = flow.joins(&variable.writers);
+    let writers: FxHashSet<Block> = variable.writers.iter().copied().filter(|&block| flow.reaches(block)).collect();
+    let nearest = Nearest::new(flow, writers.union(&joins).copied().collect());
+
+    let mut locals = FxHashMap::default();
+    let mut merged = |block, work: &mut Vec<(Block, Local)>| {
+        Value::Local(*locals.entry(block).or_insert_with(|| {
+            let local = body.add_local(variable.ty, variable.name);
+            work.push((block, local));
+            local
+        }))
+    };
+    // The block that decides the value at the end of `block`, and that value if it is written there.
+    let at_end = |block| {
+        let site = nearest.dominator(flow, block)?;
+        Some((site, writers.contains(&site).then(|| variables.latest[&(index, site)])))
+    };
+    for &(block, stand_in, caller) in variable.reads.iter().filter(|read| flow.reaches(read.0)) {
+        let mut work = Vec::new();
+        let source = if joins.contains(&block) { Some((block, None)) } else { flow.parent[block].and_then(at_end) };
+        let (site, written) = source.ok_or(caller)?;
+        aliases.insert(stand_in, written.unwrap_or_else(|| merged(site, &mut work)));
+        while let Some((block, local)) = work.pop() {
+            let arrivals = flow.predecessors[block].iter().map(|&source| {
+                at_end(source).map(|(site, written)| written.unwrap_or_else(|| merged(site, &mut work))).ok_or(caller)
+            });
+            merges.push(Merge { block, local, arrivals: arrivals.collect::<Result<_, _>>()? });
+        }
+    }
+    Ok(())
+}
+
+/// What `value` stands for. The chain of aliases is shortened on the way.
+fn find(aliases: &mut FxHashMap<Local, Value>, value: Value) -> Value {
+    let next = |value: &Value| aliases.get(&value.local()?).copied();
+    let root = std::iter::successors(Some(value), next).last().unwrap_or(value);
+    let mut link = value;
+    while let Some(target) = link.local().and_then(|local| aliases.get_mut(&local)) {
+        link = std::mem::replace(target, root);
+    }
+    root
+}
+
+/// Makes an alias of each merge at which only one other value arrives.
+fn drop_trivial(merges: &mut Vec<Merge>, flow: &Flow, aliases: &mut FxHashMap<Local, Value>) {
+    // In this order, only a loop needs another round.
+    let rank: FxHashMap<Block, usize> = flow.order.iter().copied().zip(0..).collect();
+    merges.sort_by_key(|merge| rank[&merge.block]);
+    loop {
+        let before = merges.len();
+        merges.retain(|merge| {
+            let arrivals = merge.arrivals.iter().map(|&value| find(aliases, value));
+            let mut others = arrivals.filter(|&value| value != merge.local.into());
+            let only = others.next().filter(|&first| others.all(|value| value == first));
+            aliases.extend(only.map(|value| (merge.local, value)));
+            only.is_none()
+        });
+        if merges.len() == before {
+            return;
+        }
+    }
+}
+
+/// A copy of the reachable blocks, in reverse postorder, with merges as parameters and no stand-ins.
+fn rewrite(draft: &mut Draft, flow: &Flow, merges: Vec<Merge>) -> Body {
+    let mut passed = FxHashMap::<(Block, Block), Vec<Value>>::default();
+    for Merge { block, local, arrivals } in merges {
+        draft.body[block].params.push(local);
+        for (&source, value) in flow.predecessors[block].iter().zip(arrivals) {
+            passed.entry((source, block)).or_default().push(value);
+        }
+    }
+    let mut body = Body::new();
+    for local in draft.body.locals() {
+        body.add_local(draft.body[local].ty, draft.body[local].name);
+    }
+    let renumbered: FxHashMap<Block, Block> = flow.order.iter().map(|&block| (block, body.add_block())).collect();
+    for &block in &flow.order {
+        let data = &mut body[renumbered[&block]];
+        std::mem::swap(data, &mut draft.body[block]);
+        for edge in data.terminator.edges_mut() {
+            edge.args.extend(passed.get(&(block, edge.block)).into_iter().flatten());
+            edge.block = renumbered[&edge.block];
+        }
+        for value in data.operands_mut() {
+            *value = find(&mut draft.aliases, *value);
+        }
+    }
+    body
+}
