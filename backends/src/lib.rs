@@ -3,5 +3,6 @@
 //! A [`Backend`] compiles the [`Program`](groat_passes::lowered::Program) that `groat_passes::lower` makes of a module.
 
 mod backend;
+mod runtime;
 
 pub use backend::{Artifact, Backend, Error, Options};

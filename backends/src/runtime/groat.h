@@ -28,6 +28,14 @@ enum { GROAT_STATE_BYTES = 2048, GROAT_MAX_INLINE_BYTES = 256 };
 /* How an entry ended. */
 typedef enum { GROAT_RETURNED, GROAT_THREW, GROAT_TRAPPED, GROAT_EXITED } groat_status;
 
+/* What the collector may assume of an object. One that only asks whether to scan it can test for zero. */
+enum {
+  GROAT_PLAIN,  /* It holds no pointers. */
+  GROAT_FROZEN, /* Its pointers are all written before the next allocation. */
+  GROAT_MUTABLE,
+  GROAT_KINDS
+};
+
 /* Memory in which the collector looks for pointers. */
 typedef struct { ptr start; u64 bytes; } groat_span;
 
@@ -58,7 +66,7 @@ typedef struct { u64 cursor, limit; } groat_run;
 
 typedef struct groat_runtime {
   /* Compiled code knows the offsets of these. */
-  groat_run runs[GROAT_MAX_INLINE_BYTES / 8][2]; /* By size, then by whether the objects are traced. */
+  groat_run runs[GROAT_MAX_INLINE_BYTES / 8][GROAT_KINDS];
   u64 allocations, allocated_bytes;
   u64 range_zero, range_half;
 
@@ -113,7 +121,7 @@ GROAT_API GROAT_STOPS void groat_trap(void *rt, const void *text);
 GROAT_API GROAT_STOPS void groat_trap_with(void *rt, void *string, const void *text);
 GROAT_API void groat_uncaught(void *rt, const void *tag);
 GROAT_API GROAT_STOPS void groat_exit(void *rt, i32 status);
-GROAT_API ptr groat_new_sequence(void *rt, u64 length, u64 stride, _Bool traced);
+GROAT_API ptr groat_new_sequence(void *rt, u64 length, u64 stride, i32 kind);
 GROAT_API void groat_move(void *rt, void *to, void *from, u64 bytes);
 /* Hosts call these two as well. A new handle is null if there is no memory for it and no entry to trap in. */
 GROAT_API void *groat_new_handle(void *rt, void *word);
@@ -135,7 +143,7 @@ GROAT_API _Bool groat_parse_float(void *rt, void *string, void *result);
 
 /* An uninitialized object, whose size is a multiple of 8. It may also refill the run for that size; if it never does,
    every allocation comes here. It traps when memory is exhausted. */
-GROAT_API ptr groat_allocate(void *rt, u64 bytes, _Bool traced);
+GROAT_API ptr groat_allocate(void *rt, u64 bytes, i32 kind);
 /* Gives false if there is no memory to record them. */
 GROAT_API _Bool groat_add_roots(groat_runtime *rt, groat_span roots);
 GROAT_API void groat_free_heap(groat_runtime *rt);

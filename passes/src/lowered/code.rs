@@ -6,7 +6,7 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use groat_ir::{BinaryOp, CompareOp, ConvertOp, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
-use super::{Data, File, Func, Region};
+use super::{Data, File, Func, ObjectKind, Region};
 
 /// A block of one body.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -159,8 +159,8 @@ pub enum Op {
     Allocate {
         /// A multiple of 8, from 8 to [`state::MAX_INLINE_BYTES`](super::state::MAX_INLINE_BYTES).
         bytes: u32,
-        /// Whether the collector looks for pointers in it.
-        traced: bool,
+        /// What the collector may assume of it.
+        kind: ObjectKind,
     },
     /// A call, with any number of results.
     Call(Callee, Vec<Value>),

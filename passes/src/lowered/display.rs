@@ -118,7 +118,7 @@ impl Listing<'_> {
             Op::Store { address, region, value } => {
                 format!("store {} {}, {}", self.program.regions[region].name, self.address(address), self.value(value))
             }
-            Op::Allocate { bytes, traced } => format!("allocate {bytes}{}", if traced { " traced" } else { "" }),
+            Op::Allocate { bytes, kind } => format!("allocate {bytes} {kind:?}"),
             Op::Call(callee, ref args) => self.call(callee, args),
         }
     }

@@ -19,7 +19,7 @@ use groat_ir::{Attributes, Type};
 pub use code::{
     Address, Block, BlockData, Body, Callee, Edge, Inst, Local, LocalData, Location, Op, Scalar, Terminator, Value,
 };
-pub use service::{Service, state};
+pub use service::{ObjectKind, Service, state};
 
 /// The most results that a function has. Lowering passes any others through static data.
 pub const MAX_RESULTS: usize = 8;

@@ -2,6 +2,17 @@
 
 use super::{Scalar, Signature};
 
+/// What the collector may assume of an object. A service takes its number as an `I32`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum ObjectKind {
+    /// It holds no pointers, so it is never scanned.
+    Plain = 0,
+    /// Its pointers are all written before the next allocation, so it never points to a younger object.
+    Frozen = 1,
+    /// Its pointers may be written at any time.
+    Mutable = 2,
+}
+
 /// The parts of the runtime's state that compiled code accesses itself, as offsets in bytes.
 pub mod state {
     /// The size of the state.
@@ -14,16 +25,16 @@ pub mod state {
     ///
     /// If `cursor + bytes <= limit`, unsigned, the object is at the cursor, which moves up by `bytes`.
     /// Otherwise [`Service::Allocate`](super::Service::Allocate) gives it.
-    pub const fn run(bytes: u32, traced: bool) -> u32 {
-        (bytes / 8 - 1) * 32 + traced as u32 * 16
+    pub const fn run(bytes: u32, kind: super::ObjectKind) -> u32 {
+        (bytes / 8 - 1) * 48 + kind as u32 * 16
     }
 
-    pub(crate) const ALLOCATIONS: u32 = 1024;
-    pub(crate) const ALLOCATED_BYTES: u32 = 1032;
+    pub(crate) const ALLOCATIONS: u32 = 1536;
+    pub(crate) const ALLOCATED_BYTES: u32 = 1544;
     /// The middle of the addresses that stand for integers under the `range` encoding.
-    pub(crate) const RANGE_ZERO: u32 = 1040;
+    pub(crate) const RANGE_ZERO: u32 = 1552;
     /// Half the number of those addresses.
-    pub(crate) const RANGE_HALF: u32 = 1048;
+    pub(crate) const RANGE_HALF: u32 = 1560;
 }
 
 macro_rules! services {
@@ -72,10 +83,10 @@ services! {
     Uncaught = "groat_uncaught" (Ptr);
     /// `(status)`: ends the program. It does not return.
     Exit = "groat_exit" (I32);
-    /// `(bytes, traced)`: an uninitialized object, whose size is a multiple of 8.
-    Allocate = "groat_allocate" (I64, Bool) -> Ptr;
-    /// `(length, stride, traced)`: a sequence that has its length, but uninitialized elements.
-    NewSequence = "groat_new_sequence" (I64, I64, Bool) -> Ptr;
+    /// `(bytes, kind)`: an uninitialized object, whose size is a multiple of 8.
+    Allocate = "groat_allocate" (I64, I32) -> Ptr;
+    /// `(length, stride, kind)`: a sequence that has its length, but uninitialized elements.
+    NewSequence = "groat_new_sequence" (I64, I64, I32) -> Ptr;
     /// `(to, from, bytes)`: copies memory that may overlap.
     Move = "groat_move" (Ptr, Ptr, I64);
     /// `(word)`: a new handle. Its first word is `word`.

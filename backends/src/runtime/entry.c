@@ -1,0 +1,300 @@
+/* Entering and leaving a program: its stack, its traps and its handles. */
+
+#include "system.h"
+
+enum {
+  GROAT_GUARD_BYTES = 1 << 20,
+  GROAT_MIN_STACK_BYTES = 2 << 20,
+  GROAT_SHALLOW_BYTES = 16 << 10, /* Nested tail calls that stay within this much stack stay in the cache. */
+  GROAT_HANDLES_PER_CHUNK = 255
+};
+
+_Static_assert(sizeof(groat_runtime) <= GROAT_STATE_BYTES, "lowering reserves too little for the runtime");
+
+struct groat_frame {
+  sigjmp_buf landing;
+  struct groat_frame *outer;
+  groat_runtime *rt;
+  void (*entry)(void *slots);
+  void *slots;
+  groat_status status;
+};
+
+struct groat_handles {
+  struct groat_handles *next;
+  groat_handle slots[GROAT_HANDLES_PER_CHUNK];
+};
+
+/* Failure. */
+
+/* Records the line that describes a failure. Without memory for it there is none, which reads as just that. */
+static void groat_set_message(groat_runtime *rt, const char *prefix, const char *text, u64 length, const char *suffix) {
+  u64 before = strlen(prefix), after = strlen(suffix);
+  char *message = malloc(before + length + after + 1);
+  if (message) {
+    memcpy(message, prefix, before);
+    memcpy(message + before, text, length);
+    memcpy(message + before + length, suffix, after + 1);
+  }
+  free(rt->message);
+  rt->message = message;
+  rt->message_length = before + length + after;
+}
+
+GROAT_API const char *groat_last_message(groat_runtime *rt, u64 *length) {
+  static const char fallback[] = "trap: out of memory";
+  if (length) *length = rt->message ? rt->message_length : sizeof fallback - 1;
+  return rt->message ? rt->message : fallback;
+}
+
+/* Without a host the process is about to end, so foreign frames between entries need not be returned to. */
+static GROAT_STOPS void groat_leave(groat_runtime *rt, groat_status status) {
+  while (!rt->host.write && rt->frame->outer) rt->frame = rt->frame->outer;
+  rt->frame->status = status;
+  siglongjmp(rt->frame->landing, 1);
+}
+
+GROAT_API void groat_trap(void *rt, const void *text) {
+  groat_before_extern(rt);
+  groat_set_message(rt, "trap: ", text, strlen(text), "");
+  groat_leave(rt, GROAT_TRAPPED);
+}
+
+GROAT_API void groat_trap_with(void *rt, void *string, const void *text) {
+  groat_before_extern(rt);
+  groat_set_message(rt, "trap: ", groat_bytes(string), groat_length(string), text);
+  groat_leave(rt, GROAT_TRAPPED);
+}
+
+GROAT_API void groat_uncaught(void *rt, const void *tag) {
+  groat_set_message(rt, "uncaught exception: ", tag, strlen(tag), "");
+  ((groat_runtime *)rt)->frame->status = GROAT_THREW;
+}
+
+GROAT_API void groat_exit(void *rt, i32 status) {
+  ((groat_runtime *)rt)->exit_status = status;
+  groat_leave(rt, GROAT_EXITED);
+}
+
+GROAT_API void groat_fail(groat_runtime *rt, const char *message, u64 length) {
+  groat_set_message(rt, "trap: ", message, length, "");
+  rt->status = GROAT_TRAPPED;
+}
+
+static _Bool groat_stopped(groat_runtime *rt) { return rt->status == GROAT_TRAPPED || rt->status == GROAT_EXITED; }
+
+/* A frame that is left while it is still marked as returning has overflowed: see groat_run_entry. */
+GROAT_API void groat_before_extern(groat_runtime *rt) {
+  if ((u64)__builtin_frame_address(0) - (u64)rt->stack_low < GROAT_FOREIGN_STACK_BYTES) groat_leave(rt, GROAT_RETURNED);
+}
+
+GROAT_API void groat_after_extern(groat_runtime *rt) {
+  if (groat_stopped(rt)) groat_leave(rt, rt->status);
+}
+
+/* Stack overflow. A signal handler belongs to the whole process, so this is the only state outside a groat_runtime. */
+
+static _Thread_local groat_runtime *groat_running;
+static _Thread_local _Bool groat_thread_ready;
+static _Thread_local char groat_signal_stack[32 << 10];
+static struct sigaction groat_earlier_action;
+
+static void groat_on_fault(int number, siginfo_t *info, void *context) {
+  groat_runtime *rt = groat_running;
+  if (rt && (u64)info->si_addr - (u64)rt->stack_mapping < GROAT_GUARD_BYTES) groat_leave(rt, GROAT_RETURNED);
+  if (groat_earlier_action.sa_flags & SA_SIGINFO) {
+    groat_earlier_action.sa_sigaction(number, info, context);
+  } else {
+    sigaction(number, &groat_earlier_action, 0);
+    raise(number);
+  }
+}
+
+static void groat_catch_faults(void) {
+  /* The handler leaves by a jump that restores no signal mask, so the signal must not be blocked in it. */
+  struct sigaction action = {.sa_sigaction = groat_on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+  sigaction(SIGSEGV, &action, &groat_earlier_action);
+}
+
+static GROAT_COLD void groat_prepare_thread(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, groat_catch_faults);
+  stack_t present, ours = {.ss_sp = groat_signal_stack, .ss_size = sizeof groat_signal_stack};
+  if (sigaltstack(0, &present) == 0 && present.ss_flags & SS_DISABLE) sigaltstack(&ours, 0);
+  groat_thread_ready = 1;
+}
+
+/* Entries. */
+
+static GROAT_COLD _Bool groat_start(groat_runtime *rt, const groat_settings *settings) {
+  if (settings->range_bits && !rt->range_zero) {
+    u64 bytes = groat_share_of_addresses((u64)1 << settings->range_bits, 1);
+    ptr range = groat_reserve(&bytes, 1, PROT_NONE);
+    if (!range) return 0;
+    rt->range_half = bytes / 2;
+    rt->range_zero = (u64)range + rt->range_half;
+  }
+  u64 bytes = groat_share_of_addresses(settings->stack_bytes, 2);
+  bytes = (bytes < GROAT_MIN_STACK_BYTES ? GROAT_MIN_STACK_BYTES : bytes) + GROAT_GUARD_BYTES;
+  ptr stack = groat_reserve(&bytes, GROAT_MIN_STACK_BYTES + GROAT_GUARD_BYTES, PROT_READ | PROT_WRITE);
+  if (!stack) return 0;
+  rt->settings = settings;
+  _Bool ready = mprotect(stack, GROAT_GUARD_BYTES, PROT_NONE) == 0;
+  for (u64 i = 0; ready && i < settings->root_count; i++) ready = groat_add_roots(rt, settings->roots[i]);
+  if (!ready) {
+    munmap(stack, bytes);
+    return 0;
+  }
+  rt->stack_mapping = stack;
+  rt->stack_low = stack + GROAT_GUARD_BYTES;
+  rt->stack_high = stack + (bytes & ~(u64)15);
+  rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
+  return 1;
+}
+
+static __attribute__((noinline)) void groat_run_entry(struct groat_frame *frame) {
+  if (sigsetjmp(frame->landing, 0) == 0) {
+    frame->entry(frame->slots);
+  } else if (frame->status == GROAT_RETURNED) {
+    groat_set_message(frame->rt, "trap: stack overflow", "", 0, "");
+    frame->status = GROAT_TRAPPED;
+  }
+}
+
+/* Calls `run(frame)` with the stack pointer at `top`. Its callers must assume no more than the ABI promises, as the
+   assembly does not list every register that a call clobbers. Asking for the frame's address gives it a frame pointer,
+   by which a debugger finds the way back. */
+#ifdef __clang__
+__attribute__((noinline))
+#else
+__attribute__((noipa))
+#endif
+static void groat_switch_stack(struct groat_frame *frame, void (*run)(struct groat_frame *), ptr top) {
+  void *base = __builtin_frame_address(0);
+#if defined __x86_64__
+  __asm__ volatile("mov %%rsp, %%rbx\n\tmov %2, %%rsp\n\tcall *%1\n\tmov %%rbx, %%rsp"
+                   : "+D"(frame), "+S"(run), "+d"(top), "+c"(base) : : "rax", "rbx", "cc", "memory");
+#elif defined __aarch64__
+  __asm__ volatile("mov x19, sp\n\tmov sp, %2\n\tmov x0, %0\n\tblr %1\n\tmov sp, x19"
+                   : "+r"(frame), "+r"(run), "+r"(top), "+r"(base) : : "x0", "x19", "x30", "cc", "memory");
+#else
+#error "Groat's runtime supports x86-64 and AArch64"
+#endif
+}
+
+/* Flushes the output of a program without a host, reports how it ended, and gives its exit status. */
+static GROAT_COLD i32 groat_finish(groat_runtime *rt) {
+  fflush(stdout);
+  _Bool failed = rt->status == GROAT_THREW || rt->status == GROAT_TRAPPED;
+  if (failed) {
+    u64 length;
+    const char *message = groat_last_message(rt, &length);
+    fwrite(message, 1, length, stderr);
+    fputc('\n', stderr);
+  }
+  if (rt->settings && rt->settings->count_allocations) {
+    unsigned long long count = rt->allocations, bytes = rt->allocated_bytes;
+    fprintf(stderr, "allocations: %llu\nallocated bytes: %llu\n", count, bytes);
+  }
+  return failed ? 2 : rt->exit_status;
+}
+
+GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots) {
+  groat_runtime *rt = state, *interrupted = groat_running;
+  struct groat_frame frame;
+  frame.outer = rt->frame, frame.rt = rt, frame.entry = (void (*)(void *))entry, frame.slots = slots;
+  frame.status = GROAT_TRAPPED;
+  if (!groat_thread_ready) groat_prepare_thread();
+  if (frame.outer && groat_stopped(rt)) {
+    frame.status = rt->status;
+  } else if (frame.outer && interrupted != rt) {
+    groat_set_message(rt, "trap: the program was entered again from another stack", "", 0, "");
+  } else if (!rt->stack_mapping && !groat_start(rt, settings)) {
+    groat_set_message(rt, "trap: out of memory", "", 0, "");
+  } else {
+    frame.status = rt->status = GROAT_RETURNED;
+    rt->frame = &frame, groat_running = rt;
+    if (frame.outer) groat_run_entry(&frame);
+    else groat_switch_stack(&frame, groat_run_entry, rt->stack_high);
+    rt->frame = frame.outer, groat_running = interrupted;
+  }
+  rt->status = frame.status;
+  if (rt->status != GROAT_RETURNED) memset(slots, 0, 8);
+  if (!rt->host.write && groat_stopped(rt)) exit(groat_finish(rt));
+  return rt->status;
+}
+
+GROAT_API i32 groat_main(void *state, void *settings, void *entry, i32 argc, void *argv) {
+  groat_runtime *rt = state;
+  union { u64 word; i32 status; } slot = {0};
+  groat_set_args(rt, argc > 0 ? argc - 1 : 0, (char **)argv + 1);
+  groat_enter(rt, settings, entry, &slot);
+  rt->exit_status = slot.status;
+  return groat_finish(rt);
+}
+
+/* Handles. A free one holds the address of the next. */
+
+GROAT_API void groat_release_handle(void *state, void *released) {
+  groat_runtime *rt = state;
+  groat_handle *handle = released;
+  if (!handle) return;
+  handle->word = (ptr)rt->free_handle;
+  rt->free_handle = handle;
+}
+
+GROAT_API void *groat_new_handle(void *state, void *word) {
+  groat_runtime *rt = state;
+  if (!rt->free_handle) {
+    if (groat_running == rt) groat_before_extern(rt);
+    struct groat_handles *chunk = calloc(1, sizeof *chunk);
+    if (!chunk || !groat_add_roots(rt, (groat_span){(ptr)chunk->slots, sizeof chunk->slots})) {
+      free(chunk);
+      if (groat_running == rt) groat_trap(rt, "out of memory");
+      return 0;
+    }
+    chunk->next = rt->handles;
+    rt->handles = chunk;
+    for (int i = 0; i < GROAT_HANDLES_PER_CHUNK; i++) groat_release_handle(rt, &chunk->slots[i]);
+  }
+  groat_handle *handle = rt->free_handle;
+  rt->free_handle = (groat_handle *)handle->word;
+  handle->word = word;
+  return handle;
+}
+
+/* For hosts. */
+
+GROAT_API void groat_attach(groat_runtime *rt, const groat_host *host) { rt->host = *host; }
+GROAT_API void groat_set_args(groat_runtime *rt, i64 count, char **args) { rt->arg_count = count, rt->args = args; }
+GROAT_API i32 groat_last_status(groat_runtime *rt) { return rt->status; }
+GROAT_API i32 groat_exit_status(groat_runtime *rt) { return rt->exit_status; }
+
+GROAT_API u64 groat_allocations(groat_runtime *rt, u64 *bytes) {
+  if (bytes) *bytes = rt->allocated_bytes;
+  return rt->allocations;
+}
+
+GROAT_API void groat_destroy(groat_runtime *rt) {
+  groat_free_heap(rt);
+  for (struct groat_handles *chunk = rt->handles, *next; chunk; chunk = next) {
+    next = chunk->next;
+    free(chunk);
+  }
+  if (rt->stack_mapping) munmap(rt->stack_mapping, rt->stack_high - rt->stack_mapping);
+  if (rt->range_zero) munmap((ptr)(rt->range_zero - rt->range_half), 2 * rt->range_half);
+  free(rt->message);
+  memset(rt, 0, sizeof *rt);
+}
+
+GROAT_API void *groat_service(const char *name) {
+#define GROAT_SERVICE(service) if (strcmp(name, "groat_" #service) == 0) return (void *)groat_##service;
+  GROAT_SERVICE(main) GROAT_SERVICE(enter) GROAT_SERVICE(trap) GROAT_SERVICE(trap_with) GROAT_SERVICE(uncaught)
+  GROAT_SERVICE(exit) GROAT_SERVICE(allocate) GROAT_SERVICE(new_sequence) GROAT_SERVICE(move)
+  GROAT_SERVICE(new_handle) GROAT_SERVICE(release_handle) GROAT_SERVICE(print) GROAT_SERVICE(print_error)
+  GROAT_SERVICE(flush) GROAT_SERVICE(read_byte) GROAT_SERVICE(arg_count) GROAT_SERVICE(arg) GROAT_SERVICE(clock)
+  GROAT_SERVICE(format_int) GROAT_SERVICE(format_float) GROAT_SERVICE(parse_int) GROAT_SERVICE(parse_float)
+  GROAT_SERVICE(before_extern) GROAT_SERVICE(after_extern)
+#undef GROAT_SERVICE
+  return 0;
+}

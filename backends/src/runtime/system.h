@@ -1,0 +1,50 @@
+/* What the runtime's own files share: the system's headers, and address space. */
+
+#ifndef GROAT_SYSTEM_H
+#define GROAT_SYSTEM_H
+
+#ifndef _DEFAULT_SOURCE
+#define _DEFAULT_SOURCE
+#endif
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "groat.h"
+
+/* The stack that foreign code may count on. */
+enum { GROAT_FOREIGN_STACK_BYTES = 512 << 10 };
+
+/* A word of memory that compiled code accesses by some other type. */
+typedef u64 __attribute__((may_alias)) groat_word;
+
+static inline u64 groat_length(const void *sequence) { return *(const groat_word *)sequence; }
+static inline char *groat_bytes(void *sequence) { return (char *)sequence + 8; }
+
+/* `wanted`, or so many sixteenths of a capped address space if that is less. */
+static inline u64 groat_share_of_addresses(u64 wanted, u64 sixteenths) {
+  struct rlimit cap;
+  if (getrlimit(RLIMIT_AS, &cap) != 0) return wanted;
+  u64 share = cap.rlim_cur / 16 * sixteenths;
+  return share < wanted ? share : wanted;
+}
+
+/* Reserves `*bytes` of zeros, which take memory only once touched. It settles for less, down to `least`. */
+static inline ptr groat_reserve(u64 *bytes, u64 least, int protection) {
+  for (; *bytes >= least; *bytes /= 2) {
+    ptr start = mmap(0, *bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start != MAP_FAILED) return start;
+  }
+  return 0;
+}
+
+#endif
