@@ -5,6 +5,7 @@
 
 pub mod arith;
 mod body;
+mod cfg;
 mod builder;
 mod constant;
 mod decl;
@@ -21,6 +22,7 @@ mod typing;
 
 pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value, Values};
 pub use builder::{BuildError, Builder, Operand, Operands, Var};
+pub use cfg::Cfg;
 pub use constant::{Const, ConstKind, Literal};
 pub use decl::{Case, Decl, Field, Tag, TagDecl, TypeDecl, TypeDef, Variant};
 pub use intern::Extent;
