@@ -9,6 +9,7 @@ mod cfg;
 mod builder;
 mod constant;
 mod decl;
+mod diagnostic;
 mod intern;
 mod item;
 pub mod limits;
@@ -17,6 +18,7 @@ mod op;
 mod show;
 mod source;
 mod terminator;
+mod text;
 mod types;
 mod typing;
 
@@ -25,6 +27,7 @@ pub use builder::{BuildError, Builder, Operand, Operands, Var};
 pub use cfg::Cfg;
 pub use constant::{Const, ConstKind, Literal};
 pub use decl::{Case, Decl, Field, Tag, TagDecl, TypeDecl, TypeDef, Variant};
+pub use diagnostic::Diagnostic;
 pub use intern::Extent;
 pub use item::{
     Attributes, Constant, ConstantDecl, ExternEffects, Func, Function, Global, GlobalDecl, Inlining, Linkage,
@@ -33,5 +36,6 @@ pub use module::Module;
 pub use op::{BinaryOp, CompareOp, ConvertOp, Instance, Intrinsic, Laziness, MathFn, Op, UnaryOp};
 pub use source::{Loc, Symbol};
 pub use terminator::{Call, Callee, Continuation, Edge, Terminator};
+pub use text::{FORMAT_VERSION, Printer, parse};
 pub use types::{FloatWidth, IntWidth, Type, TypeKind, TypeList, Types};
 pub use typing::{Signature, TypeError, Typing};
