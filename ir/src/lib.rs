@@ -5,14 +5,15 @@
 
 pub mod arith;
 mod body;
-mod cfg;
 mod builder;
+mod cfg;
 mod constant;
 mod decl;
 mod diagnostic;
 mod intern;
 mod item;
 pub mod limits;
+mod link;
 mod module;
 mod op;
 mod show;
@@ -32,6 +33,7 @@ pub use intern::Extent;
 pub use item::{
     Attributes, Constant, ConstantDecl, ExternEffects, Func, Function, Global, GlobalDecl, Inlining, Linkage,
 };
+pub use link::link;
 pub use module::Module;
 pub use op::{BinaryOp, CompareOp, ConvertOp, Instance, Intrinsic, Laziness, MathFn, Op, UnaryOp};
 pub use source::{Loc, Symbol};

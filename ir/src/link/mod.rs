@@ -133,7 +133,8 @@ impl Linker {
                 let added: Vec<Decl> = group.iter().map(|&decl| self.linked.add_decl(source[decl].clone())).collect();
                 from.bind_decls(&group, added.iter().copied());
                 for (&old, &new) in group.iter().zip(&added) {
-                    let (def, loc) = (from.def(&self.linked, &source[old].def), from.loc(&self.linked, source[old].loc));
+                    let (def, loc) =
+                        (from.def(&self.linked, &source[old].def), from.loc(&self.linked, source[old].loc));
                     self.linked[new] = TypeDecl { def, loc, ..source[old].clone() };
                 }
                 known.push(added);

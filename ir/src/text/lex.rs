@@ -52,7 +52,8 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
             rest = after;
         }
     }
-    let (line, column) = tokens.last().map_or((1, 1), |last| (last.line, last.column + last.text.chars().count() as u32));
+    let (line, column) =
+        tokens.last().map_or((1, 1), |last| (last.line, last.column + last.text.chars().count() as u32));
     tokens.push(Token { kind: Kind::End, text: "", line, column });
     tokens
 }

@@ -3,6 +3,8 @@
 mod lex;
 mod parse;
 mod print;
+#[cfg(test)]
+mod tests;
 
 pub use parse::parse;
 pub use print::Printer;

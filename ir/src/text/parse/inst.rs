@@ -40,7 +40,10 @@ impl<'a> Parser<'a> {
             "pack" if self.at("(") => Application::new(Op::Pack, self.arguments(0)?),
             "pack" | "make" => match self.construction(0)? {
                 found if found.op.name() == token.text => found,
-                _ => return self.fail(token, "`pack` builds a struct, and `make` builds a case such as `Option<T>::None`"),
+                _ => {
+                    return self
+                        .fail(token, "`pack` builds a struct, and `make` builds a case such as `Option<T>::None`");
+                }
             },
             "new" if self.at_class() => {
                 let stated = Some(self.named_type(1)?);

@@ -99,7 +99,8 @@ impl<'a> Parser<'a> {
     fn linkage(&mut self) -> Parsed<Linkage> {
         if self.eat("extern") {
             let effects = EXTERN_EFFECTS.iter().find(|(name, _)| self.eat(name));
-            return effects.map_or_else(|| self.expected("`pure`, `io` or `any`"), |found| Ok(Linkage::Extern(found.1)));
+            return effects
+                .map_or_else(|| self.expected("`pure`, `io` or `any`"), |found| Ok(Linkage::Extern(found.1)));
         }
         let linkages = [("pub", Linkage::Public), ("import", Linkage::Import), ("export", Linkage::Export)];
         Ok(linkages.iter().find(|(name, _)| self.eat(name)).map_or(Linkage::Internal, |found| found.1))
@@ -134,7 +135,7 @@ impl<'a> Parser<'a> {
         let (_, name) = self.type_name()?;
         let decl = self.decls[&name];
         self.declare_type_params()?;
-        let parent = (start.text == "class" && self.eat("extends")).then(|| self.class()).transpose()?;
+        let parent = (start.text == "class" && self.eat("extends")).then(|| self.parent()).transpose()?;
         self.expect("{")?;
         self.module[decl].def = match start.text {
             "struct" => TypeDef::Struct(self.list("}", Self::field_decl)?),
@@ -143,6 +144,19 @@ impl<'a> Parser<'a> {
         };
         self.module[decl].loc = self.location(start)?;
         Ok(())
+    }
+
+    /// Reads the class after `extends`. Its type arguments can only be the child's parameters, so may be left out.
+    fn parent(&mut self) -> Parsed<Decl> {
+        let token = self.peek();
+        let parent = self.class()?;
+        if self.at("<") {
+            let arguments = self.type_arguments(self.module[parent].type_params.len(), 1)?;
+            if !(0..).zip(arguments).all(|(position, ty)| ty == self.module.param_type(position)) {
+                return self.fail(token, "a class passes its own type parameters to its parent, in order");
+            }
+        }
+        Ok(parent)
     }
 
     fn field_decl(&mut self) -> Parsed<Field> {

@@ -114,7 +114,9 @@ impl<'a> Parser<'a> {
                 (_, "(" | "[" | "{") => open.push(token),
                 (_, closer @ (")" | "]" | "}")) => match open.pop() {
                     Some(opener) if matches!((opener.text, closer), ("(", ")") | ("[", "]") | ("{", "}")) => {}
-                    Some(opener) => return self.fail(opener, format!("this `{}` is closed by `{closer}`", opener.text)),
+                    Some(opener) => {
+                        return self.fail(opener, format!("this `{}` is closed by `{closer}`", opener.text));
+                    }
                     None => return self.fail(token, format!("this `{closer}` closes nothing")),
                 },
                 _ => {}

@@ -46,7 +46,8 @@ impl<'a> Parser<'a> {
     fn nested_constant(&mut self, depth: u32) -> Parsed<Const> {
         let token = self.peek();
         if depth > CONST_DEPTH {
-            let message = format!("this constant nests deeper than the limit of {CONST_DEPTH}; name a part with `const`");
+            let message =
+                format!("this constant nests deeper than the limit of {CONST_DEPTH}; name a part with `const`");
             return self.fail(token, message);
         }
         if let Some(literal) = self.literal()? {

@@ -29,7 +29,8 @@ impl Parser<'_> {
         let types = if self.eat("<") { self.list(">", |parser| parser.nested_type(depth))? } else { Vec::new() };
         if types.len() != count {
             let plural = if count == 1 { "" } else { "s" };
-            return self.fail(name, format!("{} takes {count} type argument{plural}, found {}", quote(name), types.len()));
+            return self
+                .fail(name, format!("{} takes {count} type argument{plural}, found {}", quote(name), types.len()));
         }
         Ok(types)
     }

@@ -147,7 +147,9 @@ impl<'a> BodyPrinter<'a> {
         let (terms, names, op) = (self.terms, &self.terms.printer.names, inst.op);
         let is_empty_sequence = matches!(op, Op::ArrayOf | Op::SliceOf) && inst.args.is_empty();
         match inst.result {
-            Some(result) if inst.rec || op == Op::PtrLoad || is_empty_sequence => write!(f, "{} = ", self.typed(result))?,
+            Some(result) if inst.rec || op == Op::PtrLoad || is_empty_sequence => {
+                write!(f, "{} = ", self.typed(result))?
+            }
             Some(result) => write!(f, "{} = ", self.locals.of(result))?,
             None => {}
         }

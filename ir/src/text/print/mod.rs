@@ -105,12 +105,17 @@ impl<'a> Printer<'a> {
             TypeDef::Enum(variants) => {
                 let variants = (0..).zip(variants).map(|(position, variant)| {
                     let name = self.names.cases.of((Some(decl), Case::Variant(position)));
-                    if variant.fields.is_empty() { name.into() } else { format!("{name}({})", terms.types(&variant.fields)) }
+                    if variant.fields.is_empty() {
+                        name.into()
+                    } else {
+                        format!("{name}({})", terms.types(&variant.fields))
+                    }
                 });
                 ("enum", None, variants.collect())
             }
         };
-        let parent = parent.map_or_else(String::new, |parent| format!(" extends {}", self.names.decls.of(parent)));
+        let parent = parent
+            .map_or_else(String::new, |parent| format!(" extends {}{}", self.names.decls.of(parent), terms.params()));
         let (name, location) = (self.names.decls.of(decl), self.location(declared.loc));
         format!("{keyword} {name}{}{parent} {}{location}\n", terms.params(), braces(&parts, ""))
     }
@@ -165,9 +170,11 @@ fn linkage(linkage: Linkage) -> String {
         Linkage::Public => "pub ".to_owned(),
         Linkage::Import => "import ".to_owned(),
         Linkage::Export => "export ".to_owned(),
-        Linkage::Extern(effects) => {
-            EXTERN_EFFECTS.iter().filter(|known| known.1 == effects).map(|(word, _)| format!("extern {word} ")).collect()
-        }
+        Linkage::Extern(effects) => EXTERN_EFFECTS
+            .iter()
+            .filter(|known| known.1 == effects)
+            .map(|(word, _)| format!("extern {word} "))
+            .collect(),
     }
 }
 

@@ -21,7 +21,11 @@ impl Namespace {
     pub(super) fn assign<K: Hash + Eq>(&mut self, wanted: Vec<(K, &str)>, spell: fn(&str) -> String) -> Spellings<K> {
         let granted: Vec<bool> = wanted.iter().map(|&(_, name)| self.taken.insert(name.to_owned())).collect();
         let named = wanted.into_iter().zip(granted);
-        Spellings(named.map(|((key, name), granted)| (key, if granted { spell(name) } else { spell(&self.vary(name)) })).collect())
+        Spellings(
+            named
+                .map(|((key, name), granted)| (key, if granted { spell(name) } else { spell(&self.vary(name)) }))
+                .collect(),
+        )
     }
 
     /// The next free one of `prefix0`, `prefix1` and so on, counting with `counter`.
