@@ -92,6 +92,12 @@ GROAT_API void groat_after_extern(groat_runtime *rt) {
   if (groat_stopped(rt)) groat_leave(rt, rt->status);
 }
 
+GROAT_API void groat_call_host(groat_runtime *rt, u32 index, void *slots) {
+  groat_before_extern(rt);
+  rt->host.call(rt->host.context, index, slots);
+  groat_after_extern(rt);
+}
+
 /* Stack overflow. A signal handler belongs to the whole process, so this is the only state outside a groat_runtime. */
 
 static _Thread_local groat_runtime *groat_running;
@@ -294,7 +300,7 @@ GROAT_API void *groat_service(const char *name) {
   GROAT_SERVICE(new_handle) GROAT_SERVICE(release_handle) GROAT_SERVICE(print) GROAT_SERVICE(print_error)
   GROAT_SERVICE(flush) GROAT_SERVICE(read_byte) GROAT_SERVICE(arg_count) GROAT_SERVICE(arg) GROAT_SERVICE(clock)
   GROAT_SERVICE(format_int) GROAT_SERVICE(format_float) GROAT_SERVICE(parse_int) GROAT_SERVICE(parse_float)
-  GROAT_SERVICE(before_extern) GROAT_SERVICE(after_extern)
+  GROAT_SERVICE(call_host)
 #undef GROAT_SERVICE
   return 0;
 }

@@ -49,12 +49,14 @@ typedef struct {
   groat_span roots[];
 } groat_settings;
 
-/* The streams of an embedded program. `stream` is 1 or 2, and `read` gives a byte or -1. */
+/* The streams and externs of an embedded program. `stream` is 1 or 2, and `read` gives a byte or -1. `call` takes its
+   arguments from 8-byte slots, and leaves its result in the first. Each may end the run by groat_fail. */
 typedef struct {
   void *context;
   void (*write)(void *context, i32 stream, const char *bytes, u64 length);
   void (*flush)(void *context);
   i32 (*read)(void *context);
+  void (*call)(void *context, u32 index, void *slots);
 } groat_host;
 
 /* A root that foreign code holds. For a value of one scalar, `word` is that scalar; otherwise it points to a cell.
@@ -105,9 +107,11 @@ GROAT_API i32 groat_exit_status(groat_runtime *rt);
 GROAT_API u64 groat_allocations(groat_runtime *rt, u64 *bytes);
 /* Traps now if little stack is left, so that an overflow never has to unwind through a foreign frame. */
 GROAT_API void groat_before_extern(groat_runtime *rt);
+/* Calls an extern of the host, then goes on with any trap or exit that happened in a nested entry. */
+GROAT_API void groat_call_host(groat_runtime *rt, u32 index, void *slots);
 /* Goes on with a trap or an exit that happened in a nested entry, or that groat_fail asked for. */
 GROAT_API void groat_after_extern(groat_runtime *rt);
-/* For an extern: makes groat_after_extern trap with this message. */
+/* For a host's function: makes the program trap with this message once it returns. */
 GROAT_API void groat_fail(groat_runtime *rt, const char *message, u64 length);
 /* Frees the heap, the stack and every handle. The program cannot be entered again. */
 GROAT_API void groat_destroy(groat_runtime *rt);

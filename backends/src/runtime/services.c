@@ -32,6 +32,7 @@ static void groat_write(groat_runtime *rt, i32 stream, void *string) {
   groat_before_extern(rt);
   if (rt->host.write) rt->host.write(rt->host.context, stream, groat_bytes(string), groat_length(string));
   else fwrite(groat_bytes(string), 1, groat_length(string), stream == 1 ? stdout : stderr);
+  groat_after_extern(rt);
 }
 
 GROAT_API void groat_flush(void *state) {
@@ -39,6 +40,7 @@ GROAT_API void groat_flush(void *state) {
   groat_before_extern(rt);
   if (rt->host.write) rt->host.flush(rt->host.context);
   else fflush(stdout);
+  groat_after_extern(rt);
 }
 
 GROAT_API void groat_print(void *rt, void *string) { groat_write(rt, 1, string); }
@@ -51,7 +53,9 @@ GROAT_API void groat_print_error(void *rt, void *string) {
 GROAT_API i64 groat_read_byte(void *state) {
   groat_runtime *rt = state;
   groat_before_extern(rt);
-  return rt->host.write ? rt->host.read(rt->host.context) : getchar();
+  i32 byte = rt->host.write ? rt->host.read(rt->host.context) : getchar();
+  groat_after_extern(rt);
+  return byte;
 }
 
 GROAT_API i64 groat_arg_count(void *rt) { return ((groat_runtime *)rt)->arg_count; }

@@ -127,7 +127,7 @@ pub enum Linkage {
     Export,
     /// Foreign code defines it. Its name is its symbol.
     ///
-    /// Where a host is attached, the backend calls `groat_before_extern` and `groat_after_extern` around each call.
+    /// Where a host is attached, the backend reaches it through `groat_call_host`.
     Extern {
         /// How its arguments cross.
         params: Vec<Foreign>,
