@@ -120,6 +120,10 @@ impl Module {
         self.intern_const(self.substitute(self[constant].ty, arguments), ConstKind::Named(constant, arguments))
     }
 
+    pub(crate) fn has_const(&self, constant: Const) -> bool {
+        self.consts.has(constant.0)
+    }
+
     /// The outermost constructor of a constant.
     pub fn const_kind(&self, constant: Const) -> &ConstKind {
         &self.consts.key(constant.0).1

@@ -29,6 +29,10 @@ impl<K: ?Sized + Hash + Eq, V> Interner<K, V> {
         index as u32
     }
 
+    pub(crate) fn has(&self, index: u32) -> bool {
+        self.entries.get(index as usize).is_some()
+    }
+
     pub(crate) fn key(&self, index: u32) -> &K {
         &self.entries[index as usize].0
     }

@@ -24,6 +24,7 @@ mod terminator;
 mod text;
 mod types;
 mod typing;
+mod verify;
 
 pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value, Values};
 pub use builder::{BuildError, Builder, Operand, Operands, Var};
@@ -43,3 +44,4 @@ pub use terminator::{Call, Callee, Continuation, Edge, Terminator};
 pub use text::{FORMAT_VERSION, Printer, parse};
 pub use types::{FloatWidth, IntWidth, Type, TypeKind, TypeList, Types};
 pub use typing::{Signature, TypeError, Typing};
+pub use verify::{VerifyError, verify};

@@ -52,6 +52,10 @@ impl Module {
         Symbol(NonZeroU32::MIN.saturating_add(self.symbols.intern(text, |_| ())))
     }
 
+    pub(crate) fn has_symbol(&self, symbol: Symbol) -> bool {
+        self.symbols.has(symbol.0.get() - 1)
+    }
+
     /// The text of a name.
     pub fn text(&self, symbol: Symbol) -> &str {
         self.symbols.key(symbol.0.get() - 1)

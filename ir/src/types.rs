@@ -198,6 +198,14 @@ impl Module {
         if types.is_empty() { TypeList::EMPTY } else { TypeList(self.types.lists.intern(types, |_| ())) }
     }
 
+    pub(crate) fn has_type(&self, ty: Type) -> bool {
+        self.types.kinds.has(ty.0)
+    }
+
+    pub(crate) fn has_type_list(&self, list: TypeList) -> bool {
+        self.types.lists.has(list.0)
+    }
+
     /// The outermost constructor of a type.
     pub fn kind(&self, ty: Type) -> TypeKind {
         *self.types.kinds.key(ty.0)
