@@ -1,6 +1,15 @@
 //! Groat's analyses, optimizations and lowering.
+//!
+//! A [`Pipeline`] optimizes a module in place, and gives a [`Report`] of what each [`Pass`] did and declined to do.
 
+mod analysis;
+mod edit;
 mod lower;
 pub mod lowered;
+mod pipeline;
+mod simplify;
 
 pub use lower::{DynEncoding, LowerError, LowerOptions};
+pub use pipeline::{
+    Budgets, Context, Error, OptLevel, Options, Pass, PassRun, Pipeline, Registry, Remark, RemarkKind, Report,
+};

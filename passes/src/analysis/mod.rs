@@ -1,0 +1,38 @@
+//! Facts about a monomorphic module, which several passes ask for.
+
+mod effects;
+mod graph;
+mod known;
+mod references;
+mod types;
+
+use groat_ir::{Body, Callee, Func, Op, Terminator};
+
+pub(crate) use effects::{Effects, Summaries};
+pub(crate) use graph::Graph;
+pub(crate) use known::{Construction, Known, unnamed};
+pub(crate) use references::{Item, References};
+pub(crate) use types::TypeFacts;
+
+/// Roughly how much code a body becomes. Jumps, and the packing and unpacking of flat values, are free.
+pub(crate) fn size(body: &Body) -> usize {
+    body.blocks().map(|block| block_size(&body[block])).sum()
+}
+
+pub(crate) fn block_size(block: &groat_ir::BlockData) -> usize {
+    let insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Pack | Op::Field(_) | Op::Upcast)).count();
+    insts
+        + match &block.terminator {
+            Terminator::Jump(_) => 0,
+            Terminator::Call(call) => 2 + call.args.len() / 2,
+            other => other.edges().count().saturating_sub(1).max(1),
+        }
+}
+
+/// The function that a terminator calls by name.
+pub(crate) fn direct_callee(terminator: &Terminator) -> Option<Func> {
+    match terminator.call()?.callee {
+        Callee::Direct(instance) => Some(instance.func),
+        Callee::Closure(_) | Callee::Force(_) => None,
+    }
+}

@@ -1,0 +1,157 @@
+//! Which items the roots reach, and through what.
+
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Const, ConstKind, Constant, Func, Global, Module, Op, Value};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Graph, direct_callee};
+
+/// Something that code can mention. A compound constant is one too, so that a shared one is visited once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Item {
+    Func(Func),
+    Constant(Constant),
+    Global(Global),
+    Const(Const),
+}
+
+impl Item {
+    /// The item that a constant is, unless it mentions nothing.
+    pub(crate) fn of(module: &Module, constant: Const) -> Option<Self> {
+        match module.const_kind(constant) {
+            ConstKind::Literal(_) | ConstKind::Bytes(_) => None,
+            ConstKind::Build(..) => Some(Self::Const(constant)),
+            &ConstKind::Named(named, _) => Some(Self::Constant(named)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    calls: u32,
+    escapes: bool,
+    breaks_cycle: bool,
+}
+
+/// The graph of mentions, searched depth first from `main` and the exports. Writing a global does not mention it.
+pub(crate) struct References {
+    items: IndexSet<Item, FxBuildHasher>,
+    graph: Graph,
+    uses: SecondaryMap<Func, Uses>,
+    bottom_up: Vec<Func>,
+}
+
+impl References {
+    pub(crate) fn new(module: &Module) -> Self {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Visit {
+            Waiting,
+            Open,
+            Closed,
+        }
+        let (items, graph, uses, bottom_up) = Default::default();
+        let mut this = Self { items, graph, uses, bottom_up };
+        for (func, _) in module.functions().filter(|(_, function)| function.is_root()) {
+            this.items.insert(Item::Func(func));
+            this.uses[func].escapes = true;
+        }
+        let mut visits = vec![Visit::Waiting; this.items.len()];
+        let mut stack: Vec<(usize, bool)> = (0..this.items.len()).rev().map(|root| (root, false)).collect();
+        while let Some((node, leaving)) = stack.pop() {
+            let item = this.items[node];
+            if leaving {
+                visits[node] = Visit::Closed;
+                if let Item::Func(func) = item {
+                    this.bottom_up.push(func);
+                }
+            } else if visits[node] == Visit::Waiting {
+                visits[node] = Visit::Open;
+                stack.push((node, true));
+                for mentioned in this.mentions(module, item).into_iter().rev() {
+                    let next = this.items.insert_full(mentioned).0;
+                    visits.resize(this.items.len(), Visit::Waiting);
+                    this.graph.add_edge(node, next);
+                    match (visits[next], mentioned, item) {
+                        (Visit::Waiting, ..) => stack.push((next, false)),
+                        // Where the cycle closes on data, the function that closes it has to do.
+                        (Visit::Open, Item::Func(func), _) | (Visit::Open, _, Item::Func(func)) => {
+                            this.uses[func].breaks_cycle = true;
+                        }
+                        _ => {}
+                    }
+                }
+            }
+        }
+        this.graph.grow(this.items.len());
+        this
+    }
+
+    fn mentions(&mut self, module: &Module, item: Item) -> Vec<Item> {
+        let mut mentioned = Vec::new();
+        let constant = |constant| Item::of(module, constant);
+        let mut operation = |op: Op| match (op, op.instance()) {
+            (Op::GetGlobal(global), _) => Some(Item::Global(global)),
+            (_, Some(instance)) => {
+                self.uses[instance.func].escapes = true;
+                Some(Item::Func(instance.func))
+            }
+            _ => None,
+        };
+        match item {
+            Item::Constant(named) => mentioned.extend(module[named].value.and_then(constant)),
+            Item::Global(global) => mentioned.extend(module[global].initial.and_then(constant)),
+            Item::Const(built) => {
+                if let ConstKind::Build(op, parts) = module.const_kind(built) {
+                    mentioned.extend(parts.iter().copied().filter_map(constant).chain(operation(*op)));
+                }
+            }
+            Item::Func(func) => {
+                let Some(body) = &module[func].body else { return mentioned };
+                mentioned.extend(body.insts().filter_map(|inst| operation(inst.op)));
+                for block in body.blocks().map(|block| &body[block]) {
+                    mentioned.extend(block.operands().filter_map(Value::constant).filter_map(constant));
+                    if let Some(callee) = direct_callee(&block.terminator) {
+                        self.uses[callee].calls += 1;
+                        mentioned.push(Item::Func(callee));
+                    }
+                }
+            }
+        }
+        mentioned
+    }
+
+    pub(crate) fn reaches(&self, item: Item) -> bool {
+        self.items.contains(&item)
+    }
+
+    /// The functions, each after those that it mentions, except for those that [break a cycle](Self::breaks_cycle).
+    pub(crate) fn bottom_up(&self) -> &[Func] {
+        &self.bottom_up
+    }
+
+    /// The number of calls that name `func`.
+    pub(crate) fn calls(&self, func: Func) -> u32 {
+        self.uses[func].calls
+    }
+
+    /// Whether `func` is a root or is held by a closure or thunk, which fixes its signature.
+    pub(crate) fn escapes(&self, func: Func) -> bool {
+        self.uses[func].escapes
+    }
+
+    /// Whether a cycle of mentions was first entered at `func`.
+    pub(crate) fn breaks_cycle(&self, func: Func) -> bool {
+        self.uses[func].breaks_cycle
+    }
+
+    /// The items that `item` mentions.
+    pub(crate) fn mentioned_by(&self, item: Item) -> impl Iterator<Item = Item> {
+        self.items.get_index_of(&item).into_iter().flat_map(|node| self.graph.successors(node)).map(|n| self.items[n])
+    }
+
+    /// The groups of items that mention one another, each after those that it mentions.
+    pub(crate) fn components(&self) -> impl DoubleEndedIterator<Item = Vec<Item>> {
+        self.graph.components().map(|nodes| nodes.into_iter().map(|node| self.items[node]).collect())
+    }
+}

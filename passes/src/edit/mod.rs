@@ -1,0 +1,35 @@
+//! The ways of rewriting code that passes share.
+
+mod cursor;
+mod normalize;
+mod splice;
+mod ssa;
+mod sweep;
+mod tidy;
+
+use groat_ir::{Body, Func, Module};
+
+pub(crate) use cursor::{Cursor, assign, jump, unreachable};
+pub(crate) use normalize::normalize;
+pub(crate) use splice::{splice, untail};
+pub(crate) use ssa::repair_ssa;
+pub(crate) use sweep::remove_unreachable_items;
+pub(crate) use tidy::tidy;
+
+/// The functions that have code.
+pub(crate) fn functions(module: &Module) -> Vec<Func> {
+    bodies(module).map(|(func, _)| func).collect()
+}
+
+/// The functions that have code, with that code.
+pub(crate) fn bodies(module: &Module) -> impl Iterator<Item = (Func, &Body)> {
+    module.functions().filter_map(|(func, function)| Some((func, function.body.as_ref()?)))
+}
+
+/// Lends `change` the body of `func` beside the rest of the module, in which that function has none meanwhile.
+pub(crate) fn edit<R>(module: &mut Module, func: Func, change: impl FnOnce(&Module, &mut Body) -> R) -> R {
+    let mut body = module[func].body.take().expect("only a function with code is edited");
+    let result = change(module, &mut body);
+    module[func].body = Some(body);
+    result
+}

@@ -1,0 +1,101 @@
+//! Groat's own passes, and the order in which each level runs them.
+
+use groat_ir::{Linkage, Module};
+
+use super::{Context, Error, OptLevel, Pass, Pipeline};
+use crate::analysis::size;
+use crate::edit::{edit, functions, normalize};
+
+/// Every pass that can be named.
+pub(super) const PASSES: &[Transform] = &[SIMPLIFY];
+
+const SIMPLIFY: Transform = Transform {
+    name: "simplify",
+    summary: "Folds known values and constructors, threads jumps, and removes repeated and dead code",
+    run: crate::simplify::run,
+};
+
+pub(super) fn pipeline(level: OptLevel) -> Pipeline {
+    let base = Pipeline::empty().with(Monomorphize);
+    match level {
+        OptLevel::O0 => base,
+        OptLevel::O1 => base.then(&[SIMPLIFY]),
+        OptLevel::O2 => base.then(&[SIMPLIFY]).repeat(&[]),
+    }
+}
+
+/// The one pass that takes generic code. The others run it first if they must.
+pub(super) struct Monomorphize;
+
+impl Pass for Monomorphize {
+    fn name(&self) -> &str {
+        "monomorphize"
+    }
+
+    fn summary(&self) -> &str {
+        "Makes one copy of each generic item for each set of type arguments"
+    }
+
+    fn run(&self, _module: &mut Module, _context: &mut Context) -> Result<bool, Error> {
+        Ok(false)
+    }
+}
+
+/// A pass that takes a whole monomorphic program in normal form, and leaves `simplify` to restore that form in each
+/// function that it [touches](Context::touch).
+#[derive(Clone, Copy)]
+pub(super) struct Transform {
+    name: &'static str,
+    summary: &'static str,
+    run: fn(&mut Module, &mut Context),
+}
+
+impl Pass for Transform {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn summary(&self) -> &str {
+        self.summary
+    }
+
+    fn run(&self, module: &mut Module, context: &mut Context) -> Result<bool, Error> {
+        let was_prepared = std::mem::take(&mut context.prepared);
+        if !was_prepared {
+            prepare(module, context)?;
+        }
+        (self.run)(module, context);
+        crate::simplify::settle(module, context);
+        context.prepared = true;
+        Ok(context.changed)
+    }
+}
+
+fn prepare(module: &mut Module, context: &mut Context) -> Result<(), Error> {
+    context.changed = Monomorphize.run(module, context)?;
+    crate::edit::remove_unreachable_items(module, context);
+    refuse_imports(module)?;
+    let mut total = 0;
+    for func in functions(module) {
+        total += edit(module, func, |module, body| {
+            normalize(module, body);
+            size(body)
+        });
+    }
+    let growth = context.budgets().growth;
+    context.allowance.get_or_insert((total + 2000).saturating_mul(growth) / 100);
+    Ok(())
+}
+
+fn refuse_imports(module: &Module) -> Result<(), Error> {
+    let functions = module.functions().map(|(_, item)| (item.linkage, &item.name, item.loc));
+    let constants = module.constants().map(|(_, item)| (item.linkage, &item.name, item.loc));
+    let globals = module.globals().map(|(_, item)| (item.linkage, &item.name, item.loc));
+    match functions.chain(constants).chain(globals).find(|&(linkage, ..)| linkage == Linkage::Import) {
+        Some((_, name, loc)) => {
+            let message = format!("`@{name}` is imported but never defined: link the module that defines it");
+            Err(Error::Refused { message, loc })
+        }
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,202 @@
+//! Runs passes in order. [`builtin`] lists Groat's own.
+
+mod builtin;
+mod error;
+mod options;
+mod pass;
+mod report;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use groat_ir::Module;
+use indexmap::IndexMap;
+
+use builtin::{Monomorphize, Transform};
+pub use error::Error;
+pub use options::{Budgets, Options};
+pub use pass::{Context, Pass};
+pub use report::{PassRun, Remark, RemarkKind, Report};
+
+/// How hard to optimize.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum OptLevel {
+    /// Only `monomorphize`, which code generation needs.
+    O0,
+    /// Inlining and unboxing, without copying code to specialize it.
+    O1,
+    /// Every pass.
+    #[default]
+    O2,
+}
+
+/// Passes by name. A new one holds Groat's own.
+#[derive(Clone)]
+pub struct Registry {
+    passes: IndexMap<String, Arc<dyn Pass>>,
+}
+
+impl Registry {
+    /// Groat's own passes.
+    pub fn new() -> Self {
+        let mut registry = Self { passes: IndexMap::new() };
+        registry.register(Monomorphize);
+        builtin::PASSES.iter().for_each(|&pass| registry.register(pass));
+        registry
+    }
+
+    /// Adds a pass, in place of any other of its name.
+    pub fn register(&mut self, pass: impl Pass + 'static) {
+        self.passes.insert(pass.name().to_owned(), Arc::new(pass));
+    }
+
+    /// The passes, in the order in which they were registered.
+    pub fn passes(&self) -> impl Iterator<Item = &dyn Pass> {
+        self.passes.values().map(|pass| &**pass)
+    }
+
+    /// The pipeline that a list such as `inline,simplify` names.
+    pub fn pipeline(&self, names: &str) -> Result<Pipeline, Error> {
+        let names = names.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let stages = names.map(|name| Ok(Stage { passes: vec![self.find(name)?], repeated: false }));
+        Ok(Pipeline { stages: stages.collect::<Result<_, Error>>()?, options: Options::default() })
+    }
+
+    fn find(&self, name: &str) -> Result<Arc<dyn Pass>, Error> {
+        self.passes.get(name).cloned().ok_or_else(|| {
+            let distances = self.passes.keys().map(|known| (strsim::damerau_levenshtein(name, known), known));
+            let nearest = distances.min().filter(|(distance, known)| distance * 2 < known.len());
+            Error::UnknownPass { name: name.into(), nearest: nearest.map(|(_, known)| known.clone()) }
+        })
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.passes.keys()).finish()
+    }
+}
+
+/// A sequence of passes, with the options to run them under.
+#[derive(Clone)]
+pub struct Pipeline {
+    stages: Vec<Stage>,
+    options: Options,
+}
+
+#[derive(Clone)]
+struct Stage {
+    passes: Vec<Arc<dyn Pass>>,
+    /// Whether they go round until none changes anything, for at most [`Budgets::rounds`].
+    repeated: bool,
+}
+
+impl Pipeline {
+    /// The standard pipeline of a level.
+    pub fn new(level: OptLevel) -> Self {
+        builtin::pipeline(level)
+    }
+
+    /// A pipeline without passes.
+    pub fn empty() -> Self {
+        Self { stages: Vec::new(), options: Options::default() }
+    }
+
+    /// The pipeline that a list of Groat's own passes names, such as `inline,simplify`.
+    pub fn parse(names: &str) -> Result<Self, Error> {
+        Registry::new().pipeline(names)
+    }
+
+    /// Adds a last pass.
+    pub fn with(mut self, pass: impl Pass + 'static) -> Self {
+        self.stages.push(Stage { passes: vec![Arc::new(pass)], repeated: false });
+        self
+    }
+
+    /// Sets the options.
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    fn then(self, passes: &[Transform]) -> Self {
+        passes.iter().fold(self, |pipeline, &pass| pipeline.with(pass))
+    }
+
+    fn repeat(mut self, passes: &[Transform]) -> Self {
+        self.stages.push(Stage { passes: passes.iter().map(|&pass| Arc::new(pass) as _).collect(), repeated: true });
+        self
+    }
+
+    /// Verifies a whole, linked program and optimizes it. After an error the module may be half transformed.
+    pub fn run(&self, module: &mut Module) -> Result<Report, Error> {
+        self.run_observed(module, |_, _| {})
+    }
+
+    /// The same, showing `observe` the module after each pass.
+    pub fn run_observed(
+        &self,
+        module: &mut Module,
+        mut observe: impl FnMut(&PassRun, &Module),
+    ) -> Result<Report, Error> {
+        verify(module).map_err(|(message, loc)| Error::Refused { message, loc })?;
+        let mut context = Context::new(self.options.clone());
+        let mut left = self.options.pass_limit.unwrap_or(usize::MAX);
+        for stage in &self.stages {
+            let rounds = if stage.repeated { self.options.budgets.rounds } else { 1 };
+            let mut unchanged = 0;
+            for pass in stage.passes.iter().cycle().take(stage.passes.len().saturating_mul(rounds)) {
+                let counts = pass.name() != Monomorphize.name();
+                if unchanged == stage.passes.len() || counts && left == 0 {
+                    break;
+                }
+                left -= usize::from(counts);
+                let run = run_pass(&**pass, module, &mut context)?;
+                unchanged = if run.changed { 0 } else { unchanged + 1 };
+                observe(&run, module);
+                context.report.runs.push(run);
+            }
+        }
+        if context.prepared {
+            crate::edit::tidy(module);
+            check(module, &context)?;
+        }
+        Ok(context.report)
+    }
+}
+
+impl fmt::Debug for Pipeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.stages.iter().flat_map(|stage| &stage.passes).map(|pass| pass.name())).finish()
+    }
+}
+
+fn run_pass(pass: &dyn Pass, module: &mut Module, context: &mut Context) -> Result<PassRun, Error> {
+    let name = pass.name().to_owned();
+    context.report.remarks.retain(|remark| remark.kind != RemarkKind::Missed || remark.pass != name);
+    context.pass.clone_from(&name);
+    context.changed = false;
+    let start = Instant::now();
+    let changed = pass.run(module, context)?;
+    let time = start.elapsed();
+    // Only a `Transform` notes its changes in the context, and only it keeps the normal form.
+    context.prepared &= context.changed || !changed;
+    check(module, context)?;
+    Ok(PassRun { name, changed, time })
+}
+
+fn check(module: &Module, context: &Context) -> Result<(), Error> {
+    let verified = if context.options.verify_each { verify(module) } else { Ok(()) };
+    verified.map_err(|(message, loc)| Error::Broken { pass: context.pass.clone(), message, loc })
+}
+
+fn verify(_module: &Module) -> Result<(), (String, groat_ir::Loc)> {
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! What a client can tune.
+
+use crate::DynEncoding;
+
+/// How to run a pipeline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// Whether to verify the module after each pass, and so name a pass that breaks it.
+    pub verify_each: bool,
+    /// How many passes to run before skipping the rest, for bisecting. `monomorphize` always runs, and does not count.
+    pub pass_limit: Option<usize>,
+    /// The encoding that the module will be lowered with. Any other still runs it correctly.
+    pub dyn_encoding: DynEncoding,
+    /// The limits on code growth and on the width of unboxed values.
+    pub budgets: Budgets,
+}
+
+/// Declares each budget once, with its name on the command line and its default.
+macro_rules! budgets {
+    ($($(#[doc = $doc:literal])+ $field:ident: $name:literal = $default:literal,)*) => {
+        /// The limits on code growth and on the width of unboxed values. Each refusal leaves a remark.
+        ///
+        /// Sizes count instructions and terminators.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Budgets {
+            $($(#[doc = $doc])+ pub $field: usize,)*
+        }
+
+        impl Default for Budgets {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+
+        impl Budgets {
+            /// The name of each budget, with what it limits.
+            pub const NAMES: &[(&str, &str)] = &[$(($name, concat!($($doc),+).trim_ascii()),)*];
+
+            /// The budget of this name.
+            pub fn by_name(&mut self, name: &str) -> Option<&mut usize> {
+                match name {
+                    $($name => Some(&mut self.$field),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+budgets! {
+    /// How many times `-O2` may repeat its main passes.
+    rounds: "rounds" = 4,
+    /// How much code all passes together may add by copying, as a percentage of the module plus 2,000.
+    growth: "growth" = 100,
+    /// The size up to which a function is inlined at every call.
+    inline_size: "inline-size" = 24,
+    /// The size past which a function takes in no larger callee and no copy of a loop.
+    function_size: "function-size" = 3000,
+    /// The size of the largest function or loop that is copied to specialize it.
+    clone_size: "clone-size" = 1000,
+    /// How many specialized copies one function may have, apart from those for known closures.
+    clones: "clones" = 8,
+    /// How many scalars may replace one argument or result.
+    unboxed_width: "unboxed-width" = 12,
+}

@@ -1,0 +1,99 @@
+//! What a pass is, and what it is given.
+
+use groat_ir::{Func, Function, Loc, Module};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::{Budgets, Error, Options, Remark, RemarkKind, Report};
+
+/// A transformation of a whole module.
+pub trait Pass: Send + Sync {
+    /// Its name, as in `--passes simplify,inline`.
+    fn name(&self) -> &str;
+
+    /// What it does, in one line.
+    fn summary(&self) -> &str {
+        ""
+    }
+
+    /// Turns a verified module into another that means the same, and says whether it changed anything.
+    fn run(&self, module: &mut Module, context: &mut Context) -> Result<bool, Error>;
+}
+
+/// What the passes of one run share.
+#[derive(Debug)]
+pub struct Context {
+    pub(super) options: Options,
+    pub(super) report: Report,
+    /// The name of the pass that is running.
+    pub(super) pass: String,
+    /// Whether the module is monomorphic and in [normal form](crate::edit::normalize).
+    pub(super) prepared: bool,
+    /// The functions that the running pass has edited, and that have yet to be simplified.
+    pub(super) touched: IndexSet<Func, FxBuildHasher>,
+    pub(super) changed: bool,
+    /// How much more code may be added by copying.
+    pub(super) allowance: Option<usize>,
+}
+
+impl Context {
+    pub(super) fn new(options: Options) -> Self {
+        let (report, pass, touched) = Default::default();
+        Self { options, report, pass, prepared: false, touched, changed: false, allowance: None }
+    }
+
+    /// The options of this run.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Records a change that the pass made at `loc` in `function`.
+    pub fn done(&mut self, function: &Function, loc: Loc, message: impl Into<String>) {
+        self.remark(RemarkKind::Done, function, loc, message.into());
+    }
+
+    /// Records why the pass declined a change at `loc` in `function`.
+    pub fn missed(&mut self, function: &Function, loc: Loc, message: impl Into<String>) {
+        self.remark(RemarkKind::Missed, function, loc, message.into());
+    }
+
+    fn remark(&mut self, kind: RemarkKind, function: &Function, loc: Loc, message: String) {
+        let (pass, loc) = (self.pass.clone(), loc.or(function.loc));
+        self.report.remarks.insert(Remark { pass, kind, function: function.name.clone(), loc, message });
+    }
+
+    pub(crate) fn budgets(&self) -> &Budgets {
+        &self.options.budgets
+    }
+
+    /// Notes that `func` has been edited or added. It will be put back in normal form and simplified.
+    pub(crate) fn touch(&mut self, func: Func) {
+        self.touched.insert(func);
+        self.changed = true;
+    }
+
+    /// Notes a change that leaves nothing to simplify.
+    pub(crate) fn note_change(&mut self) {
+        self.changed = true;
+    }
+
+    pub(crate) fn has_changed(&self) -> bool {
+        self.changed
+    }
+
+    pub(crate) fn take_touched(&mut self) -> Vec<Func> {
+        self.touched.drain(..).collect()
+    }
+
+    /// Takes `size` from the module's growth budget, if that much is left.
+    pub(crate) fn spend(&mut self, size: usize) -> bool {
+        let left = self.allowance.and_then(|allowance| allowance.checked_sub(size));
+        self.allowance = left.or(self.allowance);
+        left.is_some()
+    }
+
+    /// Gives back to the growth budget the size of code that has gone.
+    pub(crate) fn refund(&mut self, size: usize) {
+        self.allowance = self.allowance.map(|allowance| allowance.saturating_add(size));
+    }
+}
