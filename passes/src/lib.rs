@@ -6,6 +6,7 @@ mod analysis;
 mod edit;
 mod lower;
 pub mod lowered;
+mod monomorphize;
 mod pipeline;
 mod simplify;
 

@@ -4,6 +4,8 @@ mod bodies;
 mod constants;
 mod decls;
 mod items;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::hash::Hash;

@@ -10,7 +10,7 @@ mod tidy;
 use groat_ir::{Body, Func, Module};
 
 pub(crate) use cursor::{Cursor, assign, jump, unreachable};
-pub(crate) use normalize::normalize;
+pub(crate) use normalize::{normalize, renumber};
 pub(crate) use splice::{splice, untail};
 pub(crate) use ssa::repair_ssa;
 pub(crate) use sweep::remove_unreachable_items;

@@ -138,7 +138,7 @@ fn split_edges(body: &mut Body, block: Block, entries: &SecondaryMap<Block, u32>
 }
 
 /// Moves the reachable blocks to a new body, in order.
-pub(super) fn renumber(body: &mut Body, aliases: Aliases) {
+pub(crate) fn renumber(body: &mut Body, aliases: Aliases) {
     let cfg = Cfg::new(body);
     let mut old = take(body);
     let mut renamed = SecondaryMap::<Local, Option<Value>>::with_capacity(old.locals().len());

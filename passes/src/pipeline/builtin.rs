@@ -36,8 +36,8 @@ impl Pass for Monomorphize {
         "Makes one copy of each generic item for each set of type arguments"
     }
 
-    fn run(&self, _module: &mut Module, _context: &mut Context) -> Result<bool, Error> {
-        Ok(false)
+    fn run(&self, module: &mut Module, _context: &mut Context) -> Result<bool, Error> {
+        crate::monomorphize::run(module)
     }
 }
 

@@ -197,6 +197,6 @@ fn check(module: &Module, context: &Context) -> Result<(), Error> {
     verified.map_err(|(message, loc)| Error::Broken { pass: context.pass.clone(), message, loc })
 }
 
-fn verify(_module: &Module) -> Result<(), (String, groat_ir::Loc)> {
-    Ok(())
+fn verify(module: &Module) -> Result<(), (String, groat_ir::Loc)> {
+    groat_ir::verify(module).map_err(|error| (error.message().to_owned(), error.loc()))
 }
