@@ -1,3 +1,5 @@
 //! The `groat` tool.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    groat::Driver::new().main()
+}

@@ -1,0 +1,141 @@
+//! The `opt`, `run` and `build` commands.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::{fs, io};
+
+use groat_backends::{Artifact, Backend};
+use groat_ir::host::{Failure, Guest, Host};
+use groat_ir::interp::Interpreter;
+use groat_ir::{Diagnostic, Module, Printer};
+use groat_passes::lowered::Program;
+use groat_passes::{LowerOptions, OptLevel, Pipeline};
+
+use crate::cli::{Build, Generate, Opt, Optimize, Product, Run};
+use crate::sources::Sources;
+use crate::{Driver, dot, output};
+
+/// The name by which `--backend` knows the interpreter.
+pub(crate) const INTERPRETER: &str = "interp";
+
+const TRAPPED: u8 = 2;
+
+/// What a shell reports for a program that wrote to a closed pipe.
+const PIPE_CLOSED: u8 = 128 + 13;
+
+impl Driver {
+    pub(crate) fn opt_command(&self, args: &Opt, sources: &mut Sources) -> Result<(), Diagnostic> {
+        let mut load = || self.load(&args.optimize, sources);
+        let lowered = |module: Module| lower(&module, &lower_options(&args.optimize, &args.generate));
+        let text = match &*args.emit {
+            _ if args.list_passes => self.list_passes(),
+            "ir" => Printer::new(&load()?).locations(args.optimize.watch.locations).to_string(),
+            "dot" => dot::control_flow(&load()?),
+            "lowered" => lowered(load()?)?.to_string(),
+            format => {
+                let backend = self.find_backend("format", format, Backend::text_format, &["ir", "lowered", "dot"])?;
+                backend.emit(&lowered(load()?)?, &backend_options(&args.generate)).map_err(Diagnostic::error)?
+            }
+        };
+        output::write(args.output.as_deref(), text.as_bytes())
+    }
+
+    pub(crate) fn run_command(&self, args: &Run, sources: &mut Sources) -> Result<u8, Diagnostic> {
+        let backend = (args.backend != INTERPRETER).then(|| self.backend(&args.backend, &[INTERPRETER])).transpose()?;
+        let module = self.load(&args.optimize, sources)?;
+        require_main(&module)?;
+        let Some(backend) = backend else { return interpret(&module, &args.args, args.generate.stats) };
+        let program = lower(&module, &lower_options(&args.optimize, &args.generate))?;
+        let status = backend.run(&program, &backend_options(&args.generate), &args.args).map_err(Diagnostic::error)?;
+        Ok(status as u8)
+    }
+
+    pub(crate) fn build_command(&self, args: &Build, sources: &mut Sources) -> Result<(), Diagnostic> {
+        let backend = self.backend(&args.backend, &[])?;
+        if let Ok(output) = fs::canonicalize(&args.output)
+            && args.optimize.files.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == output))
+        {
+            return Err(Diagnostic::error(format!("the output `{}` is also an input", args.output.display())));
+        }
+        let program = lower(&self.load(&args.optimize, sources)?, &lower_options(&args.optimize, &args.generate))?;
+        let artifact = match args.emit {
+            Product::Exe => Artifact::Executable,
+            Product::Obj => Artifact::Object,
+        };
+        backend.build(&program, &backend_options(&args.generate), artifact, &args.output).map_err(Diagnostic::error)
+    }
+
+    /// The backend of this name. `others` are the names that the caller handles itself.
+    pub(crate) fn backend(&self, name: &str, others: &[&str]) -> Result<&dyn Backend, Diagnostic> {
+        self.find_backend("backend", name, Backend::name, others)
+    }
+
+    fn find_backend(
+        &self,
+        noun: &str,
+        wanted: &str,
+        key: fn(&(dyn Backend + 'static)) -> &str,
+        others: &[&str],
+    ) -> Result<&dyn Backend, Diagnostic> {
+        let backends = || self.backends.iter().map(|backend| &**backend);
+        backends().find(|&backend| key(backend) == wanted).ok_or_else(|| {
+            let known: Vec<&str> = backends().map(key).chain(others.iter().copied()).collect();
+            Diagnostic::error(format!("unknown {noun} `{wanted}`; the choices are {}", known.join(", ")))
+        })
+    }
+}
+
+pub(crate) fn require_main(module: &Module) -> Result<(), Diagnostic> {
+    module.main().map(drop).ok_or_else(|| Diagnostic::error("the program has no `main`"))
+}
+
+/// Lowers a module, after `monomorphize` if a chosen list of passes has left it generic.
+pub(crate) fn lower(module: &Module, options: &LowerOptions) -> Result<Program, Diagnostic> {
+    let mut module = Cow::Borrowed(module);
+    if module.functions().any(|(_, function)| !function.type_params.is_empty())
+        || module.constants().any(|(_, constant)| !constant.type_params.is_empty())
+    {
+        let run = Pipeline::new(OptLevel::O0).run(module.to_mut());
+        run.map_err(|error| Diagnostic::error(&error).at(&module, error.loc()))?;
+    }
+    groat_passes::lower(&module, options).map_err(Diagnostic::error)
+}
+
+fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {
+    let mut options = LowerOptions::default();
+    options.dyn_encoding = optimize.dyn_encoding;
+    options.small_int_bits = generate.small_int_bits;
+    options.count_allocations = generate.stats;
+    options.stress_collector = generate.gc_stress;
+    options
+}
+
+fn backend_options(generate: &Generate) -> groat_backends::Options {
+    let mut options = groat_backends::Options::default();
+    options.debug_info = generate.debug_info;
+    options.native_opt_level = generate.native_opt;
+    options.c_arguments.clone_from(&generate.c_arguments);
+    options
+}
+
+fn interpret(module: &Module, args: &[OsString], stats: bool) -> Result<u8, Diagnostic> {
+    let host = Host::new().args(args.iter().map(|arg| arg.as_encoded_bytes())).inherit_streams();
+    let mut interpreter = Interpreter::new(module, host).map_err(Diagnostic::error)?;
+    let (status, message) = ending(interpreter.run_main())?;
+    message.into_iter().for_each(output::log);
+    if stats {
+        let allocations = interpreter.allocations();
+        output::log(format!("allocations: {}\nallocated bytes: {}", allocations.objects, allocations.bytes));
+    }
+    Ok(status)
+}
+
+/// The status and the last words that a compiled program would have had, for a run in the interpreter.
+pub(crate) fn ending(result: Result<i32, Failure>) -> Result<(u8, Option<String>), Diagnostic> {
+    match result {
+        Ok(status) => Ok((status as u8, None)),
+        Err(Failure::Stream(io::ErrorKind::BrokenPipe)) => Ok((PIPE_CLOSED, None)),
+        Err(failure @ (Failure::Trap(_) | Failure::Uncaught(_))) => Ok((TRAPPED, Some(failure.to_string()))),
+        Err(failure) => Err(Diagnostic::error(failure)),
+    }
+}
