@@ -21,6 +21,7 @@ use crate::{
 /// one name are merged. So are types that have one name and one definition; types that only share a name stay apart.
 pub fn link(modules: impl IntoIterator<Item = Module>) -> Result<Module, Diagnostic> {
     let mut modules: Vec<Module> = modules.into_iter().collect();
+    modules.iter().try_for_each(check)?;
     let mut linked = if modules.len() == 1 && items(&modules[0]).all(|(_, head)| head.linkage != Linkage::Import) {
         modules.remove(0)
     } else {
@@ -35,6 +36,10 @@ pub fn link(modules: impl IntoIterator<Item = Module>) -> Result<Module, Diagnos
         }
     }
     Ok(linked)
+}
+
+fn check(module: &Module) -> Result<(), Diagnostic> {
+    crate::verify(module).map_err(|error| Diagnostic::error(error.message()).at(module, error.loc()))
 }
 
 /// What linking needs to know of a function, constant or global.

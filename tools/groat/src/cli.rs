@@ -202,8 +202,13 @@ pub(crate) fn budgets(changes: &[(String, usize)]) -> Budgets {
 
 fn budget_help() -> String {
     let mut defaults = Budgets::default();
-    let lines = Budgets::NAMES.iter().filter_map(|(name, about)| Some(format!("\n- {name}={}: {about}", defaults.by_name(name)?)));
-    format!("Change a limit on code growth or on the width of unboxed values. The defaults are:{}", lines.collect::<String>())
+    let lines = Budgets::NAMES
+        .iter()
+        .filter_map(|(name, about)| Some(format!("\n- {name}={}: {about}", defaults.by_name(name)?)));
+    format!(
+        "Change a limit on code growth or on the width of unboxed values. The defaults are:{}",
+        lines.collect::<String>()
+    )
 }
 
 fn encodings() -> impl TypedValueParser<Value = DynEncoding> {

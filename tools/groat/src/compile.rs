@@ -33,7 +33,8 @@ impl Driver {
             "dot" => dot::control_flow(&load()?),
             "lowered" => lowered(load()?)?.to_string(),
             format => {
-                let backend = self.find_backend("format", format, Backend::text_format, &["ir", "lowered", "dot"])?;
+                let backend =
+                    self.find_backend("format", format, |backend| backend.text_format(), &["ir", "lowered", "dot"])?;
                 backend.emit(&lowered(load()?)?, &backend_options(&args.generate)).map_err(Diagnostic::error)?
             }
         };
@@ -67,21 +68,22 @@ impl Driver {
 
     /// The backend of this name. `others` are the names that the caller handles itself.
     pub(crate) fn backend(&self, name: &str, others: &[&str]) -> Result<&dyn Backend, Diagnostic> {
-        self.find_backend("backend", name, Backend::name, others)
+        self.find_backend("backend", name, |backend| backend.name(), others)
     }
 
     fn find_backend(
         &self,
         noun: &str,
         wanted: &str,
-        key: fn(&(dyn Backend + 'static)) -> &str,
+        key: fn(&dyn Backend) -> &str,
         others: &[&str],
     ) -> Result<&dyn Backend, Diagnostic> {
-        let backends = || self.backends.iter().map(|backend| &**backend);
-        backends().find(|&backend| key(backend) == wanted).ok_or_else(|| {
-            let known: Vec<&str> = backends().map(key).chain(others.iter().copied()).collect();
-            Diagnostic::error(format!("unknown {noun} `{wanted}`; the choices are {}", known.join(", ")))
-        })
+        if let Some(backend) = self.backends.iter().find(|backend| key(backend.as_ref()) == wanted) {
+            return Ok(backend.as_ref());
+        }
+        let known: Vec<&str> =
+            self.backends.iter().map(|backend| key(backend.as_ref())).chain(others.iter().copied()).collect();
+        Err(Diagnostic::error(format!("unknown {noun} `{wanted}`; the choices are {}", known.join(", "))))
     }
 }
 
@@ -98,7 +100,7 @@ pub(crate) fn lower(module: &Module, options: &LowerOptions) -> Result<Program, 
         let run = Pipeline::new(OptLevel::O0).run(module.to_mut());
         run.map_err(|error| Diagnostic::error(&error).at(&module, error.loc()))?;
     }
-    groat_passes::lower(&module, options).map_err(Diagnostic::error)
+    Err(Diagnostic::error(format!("there is no lowering for {options:?}")))
 }
 
 fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {

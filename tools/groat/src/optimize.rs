@@ -52,7 +52,10 @@ pub(crate) fn run(pipeline: &Pipeline, args: &Optimize, module: &mut Module) -> 
         if let Some(previous) = &mut previous {
             let text = print(module);
             if text != *previous {
-                output::log(format!("{heading}\n{}\n", output::diff(previous, &text, output::wants_colour(&io::stderr()))));
+                output::log(format!(
+                    "{heading}\n{}\n",
+                    output::diff(previous, &text, output::wants_colour(&io::stderr()))
+                ));
             }
             *previous = text;
         } else if watch.print_after_all {

@@ -1,9 +1,9 @@
 //! Reads the input files, and quotes them in diagnostics.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::fs;
 
 use groat_ir::{Diagnostic, Module};
 
@@ -64,7 +64,8 @@ pub(crate) fn read(path: &Path) -> Result<(String, String), Diagnostic> {
         Err(error) => {
             let (bytes, offset) = (error.as_bytes(), error.utf8_error().valid_up_to());
             let valid = String::from_utf8_lossy(&bytes[..offset]);
-            let (line, column) = (valid.split('\n').count(), valid.chars().rev().take_while(|&c| c != '\n').count() + 1);
+            let (line, column) =
+                (valid.split('\n').count(), valid.chars().rev().take_while(|&c| c != '\n').count() + 1);
             let message = format!("`{name}` is not UTF-8 text: it has the byte {:#04x}", bytes[offset]);
             Err(Diagnostic::error(message).at_position(&name, line as u32, column as u32))
         }

@@ -117,7 +117,8 @@ impl<'a> Test<'a> {
             runs.push(("the unoptimized program".to_owned(), run));
             for stage in optimized {
                 let flags = format!("`{} --backend {INTERPRETER}`", stage.flags);
-                let (run, after) = self.interpret(&stage.module).map_err(|error| error.note(format!("with {flags}")))?;
+                let (run, after) =
+                    self.interpret(&stage.module).map_err(|error| error.note(format!("with {flags}")))?;
                 runs.push((flags, run));
                 observed.allocations = Some([before, after]);
             }
@@ -185,7 +186,8 @@ impl<'a> Test<'a> {
             };
             if !before.allowed.contains(&found_before) || !after.allowed.contains(&found_after) {
                 let (before, after) = (&before.text, &after.text);
-                let message = format!("expected allocations: {before} -> {after}, found {found_before} -> {found_after}");
+                let message =
+                    format!("expected allocations: {before} -> {after}, found {found_before} -> {found_after}");
                 return Err(Diagnostic::error(message).note(&observed.ir));
             }
         }
@@ -196,7 +198,10 @@ impl<'a> Test<'a> {
             return Err(Diagnostic::error(format!("the optimized IR contains `{text}`")).note(&observed.ir));
         }
         if let Some(text) = expected.remarks.iter().find(|&text| !observed.remarks.iter().any(|r| r.contains(text))) {
-            return Err(observed.remarks.iter().fold(Diagnostic::error(format!("no remark has `{text}`")), Diagnostic::note));
+            return Err(observed
+                .remarks
+                .iter()
+                .fold(Diagnostic::error(format!("no remark has `{text}`")), Diagnostic::note));
         }
         Ok(())
     }

@@ -60,7 +60,8 @@ pub(super) fn split(line: &str) -> Option<(&str, &str)> {
 impl Directives {
     pub(super) fn parse(file: &str, text: &str) -> Result<Self, Diagnostic> {
         let mut directives = Self { is_empty: true, ..Self::default() };
-        for (number, (name, value)) in (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, split(line)?))) {
+        for (number, (name, value)) in (1..).zip(text.lines()).filter_map(|(number, line)| Some((number, split(line)?)))
+        {
             let located = |message| Diagnostic::error(message).at_position(file, number, 1).with_source(file, text);
             directives.add(name, value).map_err(located)?;
             directives.is_empty = false;

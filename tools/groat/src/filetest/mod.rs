@@ -61,13 +61,18 @@ impl Driver {
             taken.filter_map(|file| Some((file, self.test_file(file, args.bless).err()?))).collect()
         };
         let mut failures: Vec<_> = thread::scope(|scope| {
-            let workers: Vec<_> = (0..thread::available_parallelism().map_or(1, NonZero::get)).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+            let workers: Vec<_> =
+                (0..thread::available_parallelism().map_or(1, NonZero::get)).map(|_| scope.spawn(work)).collect();
+            workers
+                .into_iter()
+                .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .collect()
         });
         progress.finish_and_clear();
         failures.sort_by_key(|&(file, _)| file);
         let colour = output::wants_colour(&io::stdout());
-        let shown = failures.iter().map(|(file, error)| format!("FAILED {}\n{}\n\n", file.display(), error.render(colour)));
+        let shown =
+            failures.iter().map(|(file, error)| format!("FAILED {}\n{}\n\n", file.display(), error.render(colour)));
         let summary = format!("{} passed, {} failed\n", files.len() - failures.len(), failures.len());
         output::write(None, shown.chain([summary]).collect::<String>().as_bytes())?;
         Ok(if failures.is_empty() { 0 } else { FAILED })
@@ -84,7 +89,11 @@ impl Driver {
             test = Test::open(self, path)?;
         }
         test.judge(&observed)?;
-        if test.directives.snapshot { check_snapshot(&path.with_extension("snap"), &observed.ir, bless) } else { Ok(()) }
+        if test.directives.snapshot {
+            check_snapshot(&path.with_extension("snap"), &observed.ir, bless)
+        } else {
+            Ok(())
+        }
     }
 }
 
