@@ -4,6 +4,7 @@
 
 mod analysis;
 mod edit;
+mod escape;
 mod lower;
 pub mod lowered;
 mod monomorphize;

@@ -3,6 +3,7 @@
 mod effects;
 mod graph;
 mod known;
+mod loops;
 mod references;
 mod types;
 
@@ -11,6 +12,7 @@ use groat_ir::{Body, Callee, Func, Op, Terminator};
 pub(crate) use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
 pub(crate) use known::{Construction, Known, unnamed};
+pub(crate) use loops::{Loop, Loops};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;
 

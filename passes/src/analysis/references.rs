@@ -30,7 +30,8 @@ impl Item {
 #[derive(Clone, Copy, Default)]
 struct Uses {
     calls: u32,
-    escapes: bool,
+    root: bool,
+    held: bool,
     breaks_cycle: bool,
 }
 
@@ -54,7 +55,7 @@ impl References {
         let mut this = Self { items, graph, uses, bottom_up };
         for (func, _) in module.functions().filter(|(_, function)| function.is_root()) {
             this.items.insert(Item::Func(func));
-            this.uses[func].escapes = true;
+            this.uses[func].root = true;
         }
         let mut visits = vec![Visit::Waiting; this.items.len()];
         let mut stack: Vec<(usize, bool)> = (0..this.items.len()).rev().map(|root| (root, false)).collect();
@@ -93,7 +94,7 @@ impl References {
         let mut operation = |op: Op| match (op, op.instance()) {
             (Op::GetGlobal(global), _) => Some(Item::Global(global)),
             (_, Some(instance)) => {
-                self.uses[instance.func].escapes = true;
+                self.uses[instance.func].held = true;
                 Some(Item::Func(instance.func))
             }
             _ => None,
@@ -137,7 +138,12 @@ impl References {
 
     /// Whether `func` is a root or is held by a closure or thunk, which fixes its signature.
     pub(crate) fn escapes(&self, func: Func) -> bool {
-        self.uses[func].escapes
+        self.uses[func].root || self.is_held(func)
+    }
+
+    /// Whether a closure, a thunk or a foreign address refers to `func`.
+    pub(crate) fn is_held(&self, func: Func) -> bool {
+        self.uses[func].held
     }
 
     /// Whether a cycle of mentions was first entered at `func`.

@@ -7,7 +7,7 @@ use crate::analysis::size;
 use crate::edit::{edit, functions, normalize};
 
 /// Every pass that can be named.
-pub(super) const PASSES: &[Transform] = &[SIMPLIFY];
+pub(super) const PASSES: &[Transform] = &[SIMPLIFY, ESCAPE];
 
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
@@ -15,12 +15,18 @@ const SIMPLIFY: Transform = Transform {
     run: crate::simplify::run,
 };
 
+const ESCAPE: Transform = Transform {
+    name: "escape",
+    summary: "Turns refs, objects and small arrays into SSA values, and allocates them only where they escape",
+    run: crate::escape::run,
+};
+
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     let base = Pipeline::empty().with(Monomorphize);
     match level {
         OptLevel::O0 => base,
         OptLevel::O1 => base.then(&[SIMPLIFY]),
-        OptLevel::O2 => base.then(&[SIMPLIFY]).repeat(&[]),
+        OptLevel::O2 => base.then(&[SIMPLIFY]).repeat(&[ESCAPE]),
     }
 }
 

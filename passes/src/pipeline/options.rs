@@ -64,4 +64,6 @@ budgets! {
     clones: "clones" = 8,
     /// How many scalars may replace one argument or result.
     unboxed_width: "unboxed-width" = 12,
+    /// The length of the longest array that may become SSA values.
+    array_length: "array-length" = 16,
 }
