@@ -49,6 +49,21 @@ impl Module {
     pub fn main(&self) -> Option<Func> {
         self.functions().find(|(_, function)| function.linkage == Linkage::Main).map(|(func, _)| func)
     }
+
+    /// The first function of a name, such as one of a prelude's. It takes linear time.
+    pub fn find_function(&self, name: &str) -> Option<Func> {
+        self.functions().find(|(_, function)| function.name == name).map(|(func, _)| func)
+    }
+
+    /// The first struct, enum or class of a name. It takes linear time.
+    pub fn find_decl(&self, name: &str) -> Option<Decl> {
+        self.decls().find(|(_, decl)| decl.name == name).map(|(decl, _)| decl)
+    }
+
+    /// The tag of a name. It takes linear time.
+    pub fn find_tag(&self, name: &str) -> Option<Tag> {
+        self.tags().find(|(_, tag)| tag.name == name).map(|(tag, _)| tag)
+    }
 }
 
 impl Default for Module {
