@@ -4,6 +4,8 @@ mod control;
 mod instructions;
 mod operand;
 mod ssa;
+#[cfg(test)]
+mod tests;
 
 use std::panic::Location;
 

@@ -1,6 +1,6 @@
 //! The interpreter, which is the reference semantics of the IR.
 //!
-//! It runs any verified module, generic or not. Its stack and its collected heap are its own, so deep recursion, long
+//! It runs any module, generic or not. Its stack and its collected heap are its own, so deep recursion, long
 //! lists and cycles cost the host's stack nothing. [`run`] suits a test; an [`Interpreter`] is a full
 //! [`Guest`](crate::host::Guest).
 
@@ -12,6 +12,8 @@ mod heap;
 mod intrinsics;
 mod ops;
 mod sizes;
+#[cfg(test)]
+mod tests;
 
 use std::time::Instant;
 
@@ -121,8 +123,9 @@ pub struct Interpreter<'m> {
 }
 
 impl<'m> Interpreter<'m> {
-    /// An instance of a verified module. Fails if a function of the host does not fit the extern of its name.
+    /// An instance of a module. Fails if that is invalid or unlinked, or if an extern and the host disagree.
     pub fn new(module: &'m Module, host: Host) -> Result<Self, Failure> {
+        crate::verify(module).map_err(|error| Failure::Misuse(error.to_string()))?;
         if let Some(name) = first_import(module) {
             let message = format!("`@{name}` is imported but never defined: link the module that defines it");
             return Err(Failure::Misuse(message));

@@ -8,7 +8,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Caller, Draft, Mistake};
-use crate::{Block, Body, Func, Local, Module, Symbol, Type, Value};
+use crate::{Block, Body, Cfg, Func, Local, Module, Symbol, Type, Value};
 
 /// The variables of a draft.
 #[derive(Default)]
@@ -59,67 +59,39 @@ impl Variables {
     }
 }
 
-/// The reachable blocks, and how they dominate one another.
+/// The control-flow graph, with what placing merges needs.
 struct Flow {
-    /// The blocks in reverse postorder.
-    order: Vec<Block>,
-    /// Each source once.
-    predecessors: SecondaryMap<Block, Vec<Block>>,
+    cfg: Cfg,
     frontier: SecondaryMap<Block, Vec<Block>>,
-    parent: SecondaryMap<Block, Option<Block>>,
-    /// The preorder numbers of a block's subtree of the dominator tree. It is empty for an unreachable block.
-    span: SecondaryMap<Block, (u32, u32)>,
+    /// The position that follows the blocks which a block dominates.
+    end: SecondaryMap<Block, usize>,
 }
 
 impl Flow {
     fn new(body: &Body) -> Self {
-        let mut graph = petgraph::graph::DiGraph::<(), ()>::new();
-        graph.add_node(());
-        for block in body.blocks() {
-            graph.extend_with_edges(body[block].terminator.edges().map(|edge| (block.as_u32(), edge.block.as_u32())));
-        }
-        let tree = petgraph::algo::dominators::simple_fast(&graph, 0.into());
-        let postorder = petgraph::visit::Walker::iter(petgraph::visit::DfsPostOrder::new(&graph, 0.into()), &graph);
-        let mut order: Vec<Block> = postorder.map(|node| Block::new(node.index())).collect();
-        order.reverse();
-        let idom = |block: Block| tree.immediate_dominator(block.as_u32().into()).map(|node| Block::new(node.index()));
-
-        let mut predecessors = SecondaryMap::<Block, Vec<Block>>::new();
-        let (mut parent, mut size) = (SecondaryMap::new(), SecondaryMap::with_default(1));
-        for &block in order.iter().rev() {
-            parent[block] = idom(block);
-            if let Some(parent) = parent[block] {
-                size[parent] += size[block];
+        let (cfg, mut frontier, mut end) = (Cfg::new(body), SecondaryMap::new(), SecondaryMap::<Block, usize>::new());
+        for &block in cfg.preorder().iter().rev() {
+            let parent = cfg.immediate_dominator(block);
+            end[block] = end[block].max(cfg.position(block) + 1);
+            if let Some(parent) = parent {
+                end[parent] = end[parent].max(end[block]);
             }
-            for edge in body[block].terminator.edges() {
-                push_once(&mut predecessors[edge.block], block);
-            }
-        }
-        let (mut span, mut frontier) = (SecondaryMap::<Block, (u32, u32)>::new(), SecondaryMap::new());
-        for &block in &order {
-            let start = parent[block].map_or(0, |parent| span[parent].1);
-            if let Some(parent) = parent[block] {
-                span[parent].1 += size[block];
-            }
-            span[block] = (start, start + 1);
-            for &source in &predecessors[block] {
+            for &source in cfg.predecessors(block) {
                 let mut runner = Some(source);
                 while let Some(below) = runner
-                    && runner != parent[block]
+                    && runner != parent
                     && push_once(&mut frontier[below], block)
                 {
-                    runner = parent[below];
+                    runner = cfg.immediate_dominator(below);
                 }
             }
         }
-        for &block in &order {
-            span[block].1 = span[block].0 + size[block];
-        }
-        Self { order, predecessors, frontier, parent, span }
+        Self { cfg, frontier, end }
     }
 
-    fn reaches(&self, block: Block) -> bool {
-        self.span[block].1 > 0
+    /// The blocks that lead to `block`, each once.
+    fn sources(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.cfg.predecessors(block).chunk_by(Block::eq).map(|edges| edges[0])
     }
 
     /// The iterated dominance frontier of `blocks`.
@@ -139,17 +111,17 @@ fn push_once(blocks: &mut Vec<Block>, block: Block) -> bool {
     new
 }
 
-/// For every block, the nearest of some chosen blocks that dominates it: a step function over preorder numbers.
-struct Nearest(Vec<(u32, Option<Block>)>);
+/// For every block, the nearest of some chosen blocks that dominates it: a step function over positions.
+struct Nearest(Vec<(usize, Option<Block>)>);
 
 impl Nearest {
     fn new(flow: &Flow, mut chosen: Vec<Block>) -> Self {
-        chosen.sort_unstable_by_key(|&block| flow.span[block]);
+        chosen.sort_unstable_by_key(|&block| flow.cfg.position(block));
         let (mut steps, mut open) = (vec![(0, None)], Vec::<Block>::new());
         for block in chosen.into_iter().map(Some).chain([None]) {
-            let start = block.map_or(u32::MAX, |block| flow.span[block].0);
-            while let Some(closed) = open.pop_if(|open| flow.span[*open].1 <= start) {
-                steps.push((flow.span[closed].1, open.last().copied()));
+            let start = block.map_or(usize::MAX, |block| flow.cfg.position(block));
+            while let Some(closed) = open.pop_if(|open| flow.end[*open] <= start) {
+                steps.push((flow.end[closed], open.last().copied()));
             }
             steps.push((start, block));
             open.extend(block);
@@ -158,7 +130,7 @@ impl Nearest {
     }
 
     fn dominator(&self, flow: &Flow, block: Block) -> Option<Block> {
-        self.0[self.0.partition_point(|&(start, _)| start <= flow.span[block].0) - 1].1
+        self.0[self.0.partition_point(|&(start, _)| start <= flow.cfg.position(block)) - 1].1
     }
 }
 
@@ -173,7 +145,7 @@ struct Merge {
 /// The finished body of a draft.
 pub(super) fn complete(draft: &mut Draft, module: &Module) -> Result<(Func, Body), (Mistake, Caller)> {
     let flow = Flow::new(&draft.body);
-    if let Some(&block) = flow.order.iter().find(|block| !draft.progress[block.index()].ended) {
+    if let Some(&block) = flow.cfg.reverse_postorder().iter().find(|block| !draft.progress[block.index()].ended) {
         let name = draft.body[block].name.map(|name| format!(" `{}`", module.text(name))).unwrap_or_default();
         let message = format!("the block{name} that starts here never ends");
         return Err((Mistake(message), draft.progress[block.index()].creator));
@@ -197,7 +169,8 @@ fn resolve_reads(draft: &mut Draft, flow: &Flow, index: u32, merges: &mut Vec<Me
         return Ok(());
     }
     let joins = flow.joins(&variable.writers);
-    let writers: FxHashSet<Block> = variable.writers.iter().copied().filter(|&block| flow.reaches(block)).collect();
+    let writers: FxHashSet<Block> =
+        variable.writers.iter().copied().filter(|&block| flow.cfg.is_reachable(block)).collect();
     let nearest = Nearest::new(flow, writers.union(&joins).copied().collect());
 
     let mut locals = FxHashMap::default();
@@ -213,13 +186,17 @@ fn resolve_reads(draft: &mut Draft, flow: &Flow, index: u32, merges: &mut Vec<Me
         let site = nearest.dominator(flow, block)?;
         Some((site, writers.contains(&site).then(|| variables.latest[&(index, site)])))
     };
-    for &(block, stand_in, caller) in variable.reads.iter().filter(|read| flow.reaches(read.0)) {
+    for &(block, stand_in, caller) in variable.reads.iter().filter(|read| flow.cfg.is_reachable(read.0)) {
         let mut work = Vec::new();
-        let source = if joins.contains(&block) { Some((block, None)) } else { flow.parent[block].and_then(at_end) };
+        let source = if joins.contains(&block) {
+            Some((block, None))
+        } else {
+            flow.cfg.immediate_dominator(block).and_then(at_end)
+        };
         let (site, written) = source.ok_or(caller)?;
         aliases.insert(stand_in, written.unwrap_or_else(|| merged(site, &mut work)));
         while let Some((block, local)) = work.pop() {
-            let arrivals = flow.predecessors[block].iter().map(|&source| {
+            let arrivals = flow.sources(block).map(|source| {
                 at_end(source).map(|(site, written)| written.unwrap_or_else(|| merged(site, &mut work))).ok_or(caller)
             });
             merges.push(Merge { block, local, arrivals: arrivals.collect::<Result<_, _>>()? });
@@ -242,7 +219,7 @@ fn find(aliases: &mut FxHashMap<Local, Value>, value: Value) -> Value {
 /// Makes an alias of each merge at which only one other value arrives.
 fn drop_trivial(merges: &mut Vec<Merge>, flow: &Flow, aliases: &mut FxHashMap<Local, Value>) {
     // In this order, only a loop needs another round.
-    let rank: FxHashMap<Block, usize> = flow.order.iter().copied().zip(0..).collect();
+    let rank: FxHashMap<Block, usize> = flow.cfg.reverse_postorder().iter().copied().zip(0..).collect();
     merges.sort_by_key(|merge| rank[&merge.block]);
     loop {
         let before = merges.len();
@@ -264,7 +241,7 @@ fn rewrite(draft: &mut Draft, flow: &Flow, merges: Vec<Merge>) -> Body {
     let mut passed = FxHashMap::<(Block, Block), Vec<Value>>::default();
     for Merge { block, local, arrivals } in merges {
         draft.body[block].params.push(local);
-        for (&source, value) in flow.predecessors[block].iter().zip(arrivals) {
+        for (source, value) in flow.sources(block).zip(arrivals) {
             passed.entry((source, block)).or_default().push(value);
         }
     }
@@ -272,8 +249,9 @@ fn rewrite(draft: &mut Draft, flow: &Flow, merges: Vec<Merge>) -> Body {
     for local in draft.body.locals() {
         body.add_local(draft.body[local].ty, draft.body[local].name);
     }
-    let renumbered: FxHashMap<Block, Block> = flow.order.iter().map(|&block| (block, body.add_block())).collect();
-    for &block in &flow.order {
+    let renumbered: FxHashMap<Block, Block> =
+        flow.cfg.reverse_postorder().iter().map(|&block| (block, body.add_block())).collect();
+    for &block in flow.cfg.reverse_postorder() {
         let data = &mut body[renumbered[&block]];
         std::mem::swap(data, &mut draft.body[block]);
         for edge in data.terminator.edges_mut() {

@@ -14,6 +14,8 @@
 mod operators;
 mod parse;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod unset;
 mod values;
