@@ -56,13 +56,13 @@ pub(crate) struct Run {
     /// What runs the program: c, cranelift or interp
     #[arg(long, value_name = "NAME", default_value = "c")]
     pub(crate) backend: String,
-    /// The program's arguments
-    #[arg(last = true, value_name = "ARG")]
-    pub(crate) args: Vec<OsString>,
     #[command(flatten)]
     pub(crate) optimize: Optimize,
     #[command(flatten)]
     pub(crate) generate: Generate,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARG", help_heading = None)]
+    pub(crate) args: Vec<OsString>,
 }
 
 #[derive(Args)]
