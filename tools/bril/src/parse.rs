@@ -8,7 +8,7 @@ use crate::syntax::{Binding, Block, Function, Inst, Result, Scalar, Type, Word};
 const MAX_POINTERS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Logos)]
-#[logos(skip r"[ \t\r\n\f]+|#[^\n]*")]
+#[logos(skip r"[ \t\r\n\f]+|#[^\r\n]*")]
 #[logos(subpattern name = r"[_%a-zA-Z][_%.a-zA-Z0-9]*")]
 enum Token {
     #[regex("(?&name)")]

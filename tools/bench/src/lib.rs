@@ -1,1 +1,0 @@
-//! Times Groat's code against C, OCaml and GHC.

@@ -1,0 +1,57 @@
+//! Runs one executable, and finds what that cost.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::kernel::Kernel;
+use crate::{Result, cannot};
+
+pub(crate) struct Run {
+    pub(crate) stdout: String,
+    stderr: String,
+    /// User and system CPU time.
+    pub(crate) seconds: f64,
+    pub(crate) peak_bytes: u64,
+}
+
+impl Run {
+    /// The count that a program built with `--stats` prints.
+    pub(crate) fn allocations(&self) -> Result<u64> {
+        let count = self.stderr.lines().find_map(|line| line.strip_prefix("allocations: "));
+        Ok(count.ok_or("it printed no count of allocations")?.parse()?)
+    }
+}
+
+/// Runs a kernel to a successful end, with its `.in` file as input if it has one.
+pub(crate) fn run(executable: &Path, kernel: &Kernel, size: u64) -> Result<Run> {
+    let input = kernel.file("in");
+    let input = if input.exists() { File::open(&input).map_err(cannot("read", &input))?.into() } else { Stdio::null() };
+    let [stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
+    let mut command = Command::new(executable);
+    command.arg(size.to_string()).stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let (status, usage) = wait(command.spawn().map_err(cannot("run", executable))?.id())?;
+    let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
+    if !status.success() {
+        return Err(format!("at size {size} it ended with {status}\n{stderr}").trim_end().into());
+    }
+    let seconds = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6);
+    Ok(Run { stdout, stderr, seconds: seconds.iter().sum(), peak_bytes: usage.ru_maxrss as u64 * 1024 })
+}
+
+fn wait(child: u32) -> io::Result<(ExitStatus, libc::rusage)> {
+    // SAFETY: an `rusage` holds only integers.
+    let (mut status, mut usage) = (0, unsafe { std::mem::zeroed() });
+    // SAFETY: both pointers are to locals.
+    if unsafe { libc::wait4(child as libc::pid_t, &mut status, 0, &mut usage) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok((ExitStatus::from_raw(status), usage))
+}
+
+fn contents(mut file: File) -> io::Result<String> {
+    file.rewind()?;
+    io::read_to_string(file)
+}
