@@ -5,6 +5,7 @@
 mod analysis;
 mod edit;
 mod escape;
+mod inline;
 mod lower;
 pub mod lowered;
 mod monomorphize;

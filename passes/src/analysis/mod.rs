@@ -7,7 +7,7 @@ mod loops;
 mod references;
 mod types;
 
-use groat_ir::{Body, Callee, Func, Op, Terminator};
+use groat_ir::{BlockData, Body, Call, Callee, Func, Op, Terminator};
 
 pub(crate) use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
@@ -21,14 +21,18 @@ pub(crate) fn size(body: &Body) -> usize {
     body.blocks().map(|block| block_size(&body[block])).sum()
 }
 
-pub(crate) fn block_size(block: &groat_ir::BlockData) -> usize {
+pub(crate) fn block_size(block: &BlockData) -> usize {
     let insts = block.insts.iter().filter(|inst| !matches!(inst.op, Op::Pack | Op::Field(_) | Op::Upcast)).count();
     insts
         + match &block.terminator {
             Terminator::Jump(_) => 0,
-            Terminator::Call(call) => 2 + call.args.len() / 2,
+            Terminator::Call(call) => call_size(call),
             other => other.edges().count().saturating_sub(1).max(1),
         }
+}
+
+pub(crate) fn call_size(call: &Call) -> usize {
+    2 + call.args.len() / 2
 }
 
 /// The function that a terminator calls by name.
