@@ -11,6 +11,7 @@ pub mod lowered;
 mod monomorphize;
 mod pipeline;
 mod simplify;
+mod worker_wrapper;
 
 pub use lower::{DynEncoding, LowerError, LowerOptions};
 pub use pipeline::{

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use groat_ir::{
-    Block, Body, Call, Callee, Cfg, Const, ConstKind, Continuation, Inst, Literal, Local, Module, Op, Terminator,
+    Block, Body, Call, Callee, Case, Cfg, Const, ConstKind, Continuation, Inst, Literal, Local, Module, Op, Terminator,
     Value, Values,
 };
 
@@ -100,6 +100,18 @@ impl<'a> Known<'a> {
                 _ => None,
             },
         }
+    }
+
+    /// The case that an enum or a `dyn` is in, in `block`.
+    pub(crate) fn case(&self, value: Value, block: Block) -> Option<Case> {
+        let op = match value {
+            Value::Const(constant) => match self.module.const_kind(unnamed(self.module, constant)) {
+                ConstKind::Build(op, _) => *op,
+                _ => return None,
+            },
+            Value::Local(_) => self.construction(value, block)?.op,
+        };
+        if let Op::Make(case) = op { Some(case) } else { None }
     }
 
     /// The literal that `value` equals in `block`.
