@@ -11,6 +11,8 @@ pub mod lowered;
 mod monomorphize;
 mod pipeline;
 mod simplify;
+mod specialize;
+mod version_loops;
 mod worker_wrapper;
 
 pub use lower::{DynEncoding, LowerError, LowerOptions};

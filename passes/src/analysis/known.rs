@@ -71,7 +71,7 @@ impl<'a> Known<'a> {
     pub(crate) fn define(&mut self, inst: &Inst, block: Block) {
         let Some(result) = inst.result else { return };
         self.definitions[result] = match (inst.op, &inst.args[..]) {
-            (Op::Select, &[_, twin, _]) if inst.unchecked => self.construction(twin, block),
+            (_, &[_, rebuilt, _]) if is_twin(inst) => self.construction(rebuilt, block),
             _ => Some(Construction { op: inst.op, args: inst.args.clone() }),
         };
         if let (Op::Unbox, &[Value::Local(boxed)]) = (inst.op, &inst.args[..]) {
@@ -152,6 +152,11 @@ impl<'a> Known<'a> {
 fn arm_to<K: Copy>(arms: &[(K, groat_ir::Edge)], block: Block) -> Option<K> {
     let found = arms.binary_search_by_key(&block, |(_, edge)| edge.block).ok();
     found.or_else(|| arms.iter().position(|(_, edge)| edge.block == block)).map(|arm| arms[arm].0)
+}
+
+/// Whether `inst` says that two values are the same. See Note: twins, in `specialize`.
+pub(crate) fn is_twin(inst: &Inst) -> bool {
+    inst.op == Op::Select && inst.unchecked
 }
 
 /// The value behind any names. A cycle of constants always passes through a constructor.

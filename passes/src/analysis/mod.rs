@@ -11,7 +11,7 @@ use groat_ir::{BlockData, Body, Call, Callee, Func, Op, Terminator};
 
 pub(crate) use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
-pub(crate) use known::{Construction, Known, unnamed};
+pub(crate) use known::{Construction, Known, is_twin, unnamed};
 pub(crate) use loops::{Loop, Loops};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;

@@ -17,6 +17,11 @@ pub(crate) enum Item {
 }
 
 impl Item {
+    /// The item that an operation mentions.
+    pub(crate) fn named_by(op: Op) -> Option<Self> {
+        if let Op::GetGlobal(global) = op { Some(Self::Global(global)) } else { Some(Self::Func(op.instance()?.func)) }
+    }
+
     /// The item that a constant is, unless it mentions nothing.
     pub(crate) fn of(module: &Module, constant: Const) -> Option<Self> {
         match module.const_kind(constant) {
@@ -91,13 +96,9 @@ impl References {
     fn mentions(&mut self, module: &Module, item: Item) -> Vec<Item> {
         let mut mentioned = Vec::new();
         let constant = |constant| Item::of(module, constant);
-        let mut operation = |op: Op| match (op, op.instance()) {
-            (Op::GetGlobal(global), _) => Some(Item::Global(global)),
-            (_, Some(instance)) => {
-                self.uses[instance.func].held = true;
-                Some(Item::Func(instance.func))
-            }
-            _ => None,
+        let mut operation = |op: Op| {
+            op.instance().into_iter().for_each(|instance| self.uses[instance.func].held = true);
+            Item::named_by(op)
         };
         match item {
             Item::Constant(named) => mentioned.extend(module[named].value.and_then(constant)),

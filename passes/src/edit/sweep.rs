@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{bodies, edit};
 use crate::Context;
-use crate::analysis::{Item, References};
+use crate::analysis::{Item, References, size};
 
 /// Removes the functions, constants and globals that the roots do not reach, and the writes to those globals.
 pub(crate) fn remove_unreachable_items(module: &mut Module, context: &mut Context) {
@@ -16,7 +16,9 @@ pub(crate) fn remove_unreachable_items(module: &mut Module, context: &mut Contex
     let dead: Vec<Item> = functions.chain(constants).chain(globals).filter(|&item| !references.reaches(item)).collect();
     for &item in &dead {
         match item {
-            Item::Func(func) => drop(module.remove_function(func)),
+            Item::Func(func) => {
+                context.refund(module.remove_function(func).and_then(|f| f.body).as_ref().map_or(0, size))
+            }
             Item::Constant(constant) => drop(module.remove_constant(constant)),
             Item::Global(global) => drop(module.remove_global(global)),
             Item::Const(_) => {}

@@ -21,6 +21,7 @@ pub(super) fn run(module: &mut Module, context: &mut Context) {
         if members.len() > 1 || tail_callees(body).any(|callee| callee == owner) {
             module[owner].body = Some(merge(module, &members));
             context.done(&module[owner], module[owner].loc, "turned tail calls into jumps");
+            members[1..].iter().for_each(|&member| drop(module.remove_function(member)));
             context.touch(owner);
         }
     }
@@ -54,13 +55,16 @@ fn groups(module: &Module, size_limit: usize) -> Ordered<Func, Vec<Func>> {
     let mut sizes = SecondaryMap::<Func, usize>::new();
     let mut groups = Ordered::<Func, Vec<Func>>::default();
     for component in graph.components().rev() {
-        let members: Vec<Func> = component.into_iter().map(Func::new).filter(|&f| module.function(f).is_some()).collect();
+        let members: Vec<Func> =
+            component.into_iter().map(Func::new).filter(|&f| module.function(f).is_some()).collect();
         // Callers outside the component have their owners by now, and those inside have none.
         let outside = |member: Func| callers[member].iter().filter_map(|&caller| owners[caller]);
-        let entries: Vec<Func> = members.iter().copied().filter(|&m| is_anchored(m) || outside(m).next().is_some()).collect();
+        let entries: Vec<Func> =
+            members.iter().copied().filter(|&m| is_anchored(m) || outside(m).next().is_some()).collect();
         let total: usize = members.iter().map(|&member| size_of(member)).sum();
         let mut above = entries.iter().flat_map(|&entry| outside(entry));
-        let sole_above = above.next().filter(|&first| above.all(|other| other == first) && sizes[first] + total <= size_limit);
+        let sole_above =
+            above.next().filter(|&first| above.all(|other| other == first) && sizes[first] + total <= size_limit);
         let owner = match (sole_above, &entries[..]) {
             (Some(above), _) if !entries.iter().any(|&entry| is_anchored(entry)) => Some(above),
             (_, &[entry]) if total <= size_limit => Some(entry),

@@ -40,11 +40,6 @@ impl Inliner {
         self.recursive[copy] = self.recursive[original];
     }
 
-    /// Whether `func` is where a cycle of mentions is entered.
-    pub(crate) fn is_recursive(&self, func: Func) -> bool {
-        self.recursive[func]
-    }
-
     /// Simplifies a function that has been edited, and inlines into it.
     pub(crate) fn refresh(&mut self, module: &mut Module, context: &mut Context, func: Func) {
         edit(module, func, |module, body| simplify(module, body, &self.summaries));
@@ -63,13 +58,17 @@ impl Inliner {
 
     fn round(&mut self, module: &Module, context: &mut Context, caller: Func, body: &mut Body) -> bool {
         let mut built = SecondaryMap::new();
-        body.insts().filter(|inst| inst.op.is_constant()).filter_map(|inst| inst.result).for_each(|made| built[made] = true);
+        body.insts()
+            .filter(|inst| inst.op.is_constant())
+            .filter_map(|inst| inst.result)
+            .for_each(|made| built[made] = true);
         let mut expected = size(body);
         let mut inlined = false;
         for block in body.blocks() {
             let terminator = &body[block].terminator;
             let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) else { continue };
-            let Some(code) = module[callee].body.as_ref().filter(|_| may_dissolve(module, &self.summaries, callee)) else {
+            let Some(code) = module[callee].body.as_ref().filter(|_| may_dissolve(module, &self.summaries, callee))
+            else {
                 continue;
             };
             let known = call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count();
@@ -93,7 +92,15 @@ impl Inliner {
     }
 
     /// How much a call would grow by being inlined, if that is worthwhile.
-    fn growth(&mut self, module: &Module, context: &Context, callee: Func, code: &Body, call: &Call, known: usize) -> Option<usize> {
+    fn growth(
+        &mut self,
+        module: &Module,
+        context: &Context,
+        callee: Func,
+        code: &Body,
+        call: &Call,
+        known: usize,
+    ) -> Option<usize> {
         let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
         let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
         let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);

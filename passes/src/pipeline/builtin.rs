@@ -7,12 +7,36 @@ use crate::analysis::size;
 use crate::edit::{edit, functions, normalize};
 
 /// Every pass that can be named.
-pub(super) const PASSES: &[Transform] = &[SIMPLIFY, ESCAPE];
+pub(super) const PASSES: &[Transform] = &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, ESCAPE];
 
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
     summary: "Folds known values and constructors, threads jumps, and removes repeated and dead code",
     run: crate::simplify::run,
+};
+
+const INLINE: Transform = Transform {
+    name: "inline",
+    summary: "Inlines small functions and those with one call, and turns tail calls into jumps",
+    run: crate::inline::run,
+};
+
+const WORKER_WRAPPER: Transform = Transform {
+    name: "worker-wrapper",
+    summary: "Splits parameters, results and joins into their parts, and drops dead ones",
+    run: crate::worker_wrapper::run,
+};
+
+const SPECIALIZE: Transform = Transform {
+    name: "specialize",
+    summary: "Copies functions for known constructors, closures, dictionaries and constants",
+    run: crate::specialize::run,
+};
+
+const VERSION_LOOPS: Transform = Transform {
+    name: "version-loops",
+    summary: "Copies loops for the cases and tags that their variables usually have",
+    run: crate::version_loops::run,
 };
 
 const ESCAPE: Transform = Transform {
@@ -21,12 +45,15 @@ const ESCAPE: Transform = Transform {
     run: crate::escape::run,
 };
 
+/// Each of these makes work for the others.
+const ROUND: &[Transform] = &[SPECIALIZE, WORKER_WRAPPER, ESCAPE, INLINE];
+
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     let base = Pipeline::empty().with(Monomorphize);
     match level {
         OptLevel::O0 => base,
-        OptLevel::O1 => base.then(&[SIMPLIFY]),
-        OptLevel::O2 => base.then(&[SIMPLIFY]).repeat(&[ESCAPE]),
+        OptLevel::O1 => base.then(&[SIMPLIFY, INLINE, WORKER_WRAPPER, ESCAPE, INLINE]),
+        OptLevel::O2 => base.then(&[SIMPLIFY, INLINE]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND),
     }
 }
 

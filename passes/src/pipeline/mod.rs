@@ -19,6 +19,9 @@ pub use options::{Budgets, Options};
 pub use pass::{Context, Pass};
 pub use report::{PassRun, Remark, RemarkKind, Report};
 
+/// Where the budget `rounds` stops having any effect.
+const MAX_ROUNDS: usize = 1000;
+
 /// How hard to optimize.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -151,15 +154,14 @@ impl Pipeline {
         let mut left = self.options.pass_limit.unwrap_or(usize::MAX);
         for stage in &self.stages {
             let rounds = if stage.repeated { self.options.budgets.rounds } else { 1 };
-            let mut unchanged = 0;
-            for pass in stage.passes.iter().cycle().take(stage.passes.len().saturating_mul(rounds)) {
+            for pass in stage.passes.iter().cycle().take(stage.passes.len().saturating_mul(rounds.min(MAX_ROUNDS))) {
                 let counts = pass.name() != Monomorphize.name();
-                if unchanged == stage.passes.len() || counts && left == 0 {
-                    break;
+                let mut since_change = context.report.runs.iter().rev().take_while(|run| !run.changed);
+                if counts && left == 0 || stage.repeated && since_change.any(|run| run.name == pass.name()) {
+                    continue;
                 }
                 left -= usize::from(counts);
                 let run = run_pass(&**pass, module, &mut context)?;
-                unchanged = if run.changed { 0 } else { unchanged + 1 };
                 observe(&run, module);
                 context.report.runs.push(run);
             }

@@ -10,7 +10,7 @@ use groat_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{Change, arithmetic};
-use crate::analysis::{Construction, Effects, Known, Summaries, unnamed};
+use crate::analysis::{Construction, Effects, Known, Summaries, is_twin, unnamed};
 use crate::edit::{jump, unreachable};
 
 /// How many nodes a folded constant may have for each operand. Constants print as trees, so sharing must not hide
@@ -129,6 +129,8 @@ impl Folder<'_> {
             let (boxed, args) = (inst.args[0], Values::from_slice(&[result.into()]));
             let key = (Construction { op: Op::Box, args }, self.module.type_of(self.body, boxed));
             self.available.insert(key, (self.block, boxed));
+        } else if let Some(rebuilt) = self.known.definition(result.into()).filter(|_| is_twin(inst)) {
+            self.available.insert((rebuilt.clone(), ty), (self.block, result.into()));
         }
         true
     }
@@ -160,8 +162,7 @@ impl Folder<'_> {
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Convert(_) => {
                 arithmetic::fold(module, self.body, &self.known, block, inst, ty)
             }
-            // A twin: see `specialize`.
-            Op::Select if inst.unchecked => None,
+            Op::Select if is_twin(inst) => None,
             Op::Select => match self.known.literal(first?, block) {
                 Some(chosen) => Some(inst.args[if chosen == true.into() { 1 } else { 2 }]),
                 None if inst.args[1..] == [true, false].map(|answer| module.literal(answer).into()) => first,

@@ -156,7 +156,8 @@ impl Planner<'_> {
                 graph.add_edge(from.index(), arrival.slot.index());
             }
         }
-        graph.reached(self.traffic.arrivals.iter().filter(|arrival| starts(arrival)).map(|arrival| arrival.slot.index()))
+        graph
+            .reached(self.traffic.arrivals.iter().filter(|arrival| starts(arrival)).map(|arrival| arrival.slot.index()))
     }
 
     /// For each slot, whether a value read from it `starts`, or flows by way of values that `continue` to one that does.
@@ -243,21 +244,30 @@ impl Planner<'_> {
         // Taking a recursive value apart only to build it again one call up would slow every level.
         let may_split = |slot: Slot| on_credit(slot) && !recursive[slot.index()];
         let is_linear = |value: Tracked| demands[value] != Demand::Many;
-        let drops = self.upstream(|value| demands[value] == Demand::Sometimes, |value, to| is_linear(value) && may_split(to));
+        let drops =
+            self.upstream(|value| demands[value] == Demand::Sometimes, |value, to| is_linear(value) && may_split(to));
         let takes_credit = |arrival: &Arrival| {
             let slot = arrival.slot;
-            may_split(slot) && drops[slot.index()] && matches!(arrival.source, Source::Tracked(value) if is_linear(value))
+            may_split(slot)
+                && drops[slot.index()]
+                && matches!(arrival.source, Source::Tracked(value) if is_linear(value))
         };
         let is_built = |arrival: &Arrival| matches!(self.traffic.origin(arrival), Some(Origin::Built(_)));
-        let funded = self.downstream(|arrival| takes_credit(arrival) && is_built(arrival), |arrival, _| takes_credit(arrival));
+        let funded =
+            self.downstream(|arrival| takes_credit(arrival) && is_built(arrival), |arrival, _| takes_credit(arrival));
         let lacks_credit = |arrival: &Arrival| {
-            !takes_credit(arrival) || matches!(self.traffic.origin(arrival), Some(Origin::Received(from)) if !funded[from.index()])
+            !takes_credit(arrival)
+                || matches!(self.traffic.origin(arrival), Some(Origin::Received(from)) if !funded[from.index()])
         };
         let optional = self.downstream(lacks_credit, |_, _| true);
 
-        let withdrawn: Vec<Slot> = self.slots.types.keys().filter(|&slot| on_credit(slot) && !funded[slot.index()]).collect();
+        let withdrawn: Vec<Slot> =
+            self.slots.types.keys().filter(|&slot| on_credit(slot) && !funded[slot.index()]).collect();
         withdrawn.into_iter().for_each(|slot| self.plan.shapes[slot] = Shape::Whole);
-        self.slots.types.keys().for_each(|slot| self.plan.keeps_original[slot] = funded[slot.index()] && optional[slot.index()]);
+        self.slots
+            .types
+            .keys()
+            .for_each(|slot| self.plan.keeps_original[slot] = funded[slot.index()] && optional[slot.index()]);
         for (value, data) in &self.traffic.values {
             let funds = |&(_, usage): &(Block, Use)| matches!(usage, Use::Flows(to) if funded[to.index()]);
             let is_deferred = match (data.origin, demands[value]) {

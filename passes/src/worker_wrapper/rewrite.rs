@@ -47,7 +47,9 @@ pub(super) fn apply(module: &mut Module, slots: &Slots, plan: &Plan, context: &m
             changes.rewrite(module, body, slots.frames[func].clone(), plan.deferred[func].clone(), results);
         });
         if let Some(worker) = worker {
-            edit(module, func, |module, body| changes.rewrite(module, body, Frame::default(), FxHashSet::default(), results));
+            edit(module, func, |module, body| {
+                changes.rewrite(module, body, Frame::default(), FxHashSet::default(), results)
+            });
             context.touch(worker);
         }
         context.touch(func);
@@ -65,13 +67,18 @@ impl Changes<'_> {
         let ends = body.blocks().map(|block| &body[block].terminator);
         let mut lists = ends.flat_map(|end| [self.slots.filled_by(frame, end), self.slots.results_of(end)]);
         let own = [frame.received[Block::ENTRY], frame.results];
-        !self.plan.deferred[func].is_empty() || own.into_iter().any(|list| self.alters(list)) || lists.any(|list| self.alters(list))
+        !self.plan.deferred[func].is_empty()
+            || own.into_iter().any(|list| self.alters(list))
+            || lists.any(|list| self.alters(list))
     }
 
     /// The types that replace a slot.
     fn types(&self, module: &Module, slot: Slot) -> impl Iterator<Item = Type> + use<> {
         let ty = self.slots.types[slot];
-        self.plan.shapes[slot].parts(module, ty).into_iter().chain(self.plan.keeps_original[slot].then(|| self.options[&ty]))
+        self.plan.shapes[slot]
+            .parts(module, ty)
+            .into_iter()
+            .chain(self.plan.keeps_original[slot].then(|| self.options[&ty]))
     }
 
     /// Gives `func` its new signature. If that is fixed, its body moves to a worker and leaves a call behind.
@@ -82,7 +89,11 @@ impl Changes<'_> {
             return;
         }
         let split = |list: List, old: &[Type]| -> Vec<Type> {
-            if self.alters(list) { list.iter().flat_map(|slot| self.types(module, slot)).collect() } else { old.to_vec() }
+            if self.alters(list) {
+                list.iter().flat_map(|slot| self.types(module, slot)).collect()
+            } else {
+                old.to_vec()
+            }
         };
         let (params, results) = (split(params, &module[func].params), split(results, &module[func].results));
         context.done(&module[func], Loc::UNKNOWN, "split arguments or results into their parts");
@@ -98,7 +109,14 @@ impl Changes<'_> {
         self.workers[func] = Some(module.add_function(worker));
     }
 
-    fn rewrite(&self, module: &Module, body: &mut Body, mut frame: Frame, mut deferred: FxHashSet<Local>, results: &[Type]) {
+    fn rewrite(
+        &self,
+        module: &Module,
+        body: &mut Body,
+        mut frame: Frame,
+        mut deferred: FxHashSet<Local>,
+        results: &[Type],
+    ) {
         for block in body.blocks() {
             let given = self.slots.results_of(&body[block].terminator);
             let is_tail = body[block].terminator.call().is_some_and(|call| call.continuation == Continuation::Tail);
@@ -178,7 +196,8 @@ impl Rewriter<'_> {
                 let types = self.changes.types(module, slot);
                 let mut parts: Values = types.map(|ty| self.at.body.add_param(block, ty, name).into()).collect();
                 let original = if plan.keeps_original[slot] { parts.pop() } else { None };
-                let mut split = Split { op, parts, whole: original.map_or(Whole::Unbuilt, Whole::Optional), loc: Loc::UNKNOWN };
+                let mut split =
+                    Split { op, parts, whole: original.map_or(Whole::Unbuilt, Whole::Optional), loc: Loc::UNKNOWN };
                 if !self.deferred.contains(&param) {
                     let whole = self.build(param, &split);
                     self.at.push(assign(module, param, whole, loc));
@@ -207,7 +226,10 @@ impl Rewriter<'_> {
         }
         inst.args.iter_mut().for_each(|arg| *arg = self.whole(*arg));
         match inst.result.filter(|result| self.deferred.contains(result)) {
-            Some(result) => drop(self.split.insert(result, Split { op: inst.op, parts: inst.args, whole: Whole::Unbuilt, loc: inst.loc })),
+            Some(result) => drop(
+                self.split
+                    .insert(result, Split { op: inst.op, parts: inst.args, whole: Whole::Unbuilt, loc: inst.loc }),
+            ),
             None => self.at.push(inst),
         }
     }
@@ -293,7 +315,8 @@ impl Rewriter<'_> {
             Whole::Built => local.into(),
             Whole::Unbuilt => anew(&mut self.at),
             Whole::Optional(value) => {
-                let [(absent, _), (present, original), (rest, whole)] = [&[][..], &[ty], &[ty]].map(|p| self.at.new_block(p));
+                let [(absent, _), (present, original), (rest, whole)] =
+                    [&[][..], &[ty], &[ty]].map(|p| self.at.new_block(p));
                 let arms = vec![(ABSENT, absent.into()), (PRESENT, present.into())];
                 self.at.body[present].terminator = jump(rest, original);
                 self.at.end_and_enter(Terminator::Match { value, arms, default: None }, absent);

@@ -55,7 +55,11 @@ impl Slots {
         // Splitting a function that nothing calls by name would only add a call.
         let is_called = |func: Func| references.calls(func) > 0;
         for cycle in tail_cycles(module, &references) {
-            let results = if cycle.iter().all(|&func| is_called(func)) { slots.add(&module[cycle[0]].results) } else { List(None) };
+            let results = if cycle.iter().all(|&func| is_called(func)) {
+                slots.add(&module[cycle[0]].results)
+            } else {
+                List(None)
+            };
             cycle.into_iter().for_each(|func| slots.frames[func].results = results);
         }
         for (func, body) in bodies(module) {
@@ -124,7 +128,8 @@ fn tail_cycles(module: &Module, references: &References) -> Vec<Vec<Func>> {
             }
         }
     }
-    let has_code = |&node: &usize| node < functions && module.function(Func::new(node)).is_some_and(|f| f.body.is_some());
+    let has_code =
+        |&node: &usize| node < functions && module.function(Func::new(node)).is_some_and(|f| f.body.is_some());
     let cycles = graph.components().filter(|nodes| nodes.iter().all(has_code));
     cycles.map(|nodes| nodes.into_iter().map(Func::new).collect()).collect()
 }

@@ -88,7 +88,9 @@ impl Traffic {
         for block in body.blocks() {
             let received = body[block].params.iter().copied().zip(frame.received[block].iter().map(Origin::Received));
             let movable = body[block].insts.iter().filter(|inst| is_movable(inst));
-            for (local, origin) in received.chain(movable.filter_map(|inst| Some((inst.result?, Origin::Built(inst.loc))))) {
+            for (local, origin) in
+                received.chain(movable.filter_map(|inst| Some((inst.result?, Origin::Built(inst.loc)))))
+            {
                 let data = TrackedData { func, local: Some(local), block, origin, uses: SmallVec::new() };
                 tracked[local] = Some(self.values.push(data));
             }

@@ -1,0 +1,144 @@
+//! Makes the copy of a function that a request asks for.
+//!
+//! # Note: twins
+//!
+//! A copy rebuilds each argument from its parts, so that `simplify` can see into it. If the copy then stored that
+//! argument, it would allocate what the caller had already. So it is also passed the original, and uses a *twin* of the
+//! two, spelt `unchecked select true, rebuilt, original`. A twin is known as the rebuilt value while copies are being
+//! made, and in the end is just the original. Where that goes unused, it is a dead argument.
+
+use groat_ir::{
+    Block, Body, Call, Callee, ConstKind, Continuation, Func, Function, Inst, Linkage, Module, Op, Terminator, Type,
+    TypeKind, Value,
+};
+
+use super::pattern::Pattern;
+use crate::analysis::is_twin;
+use crate::edit::{Cursor, assign, jump, splice};
+
+/// How many things that are known are listed in a copy's name.
+const MAX_NAME_PARTS: usize = 2;
+
+/// What a copy does with the original's result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Sequel {
+    /// Calls it, on more arguments.
+    Apply,
+    Force,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Request {
+    pub(super) callee: Func,
+    pub(super) patterns: Vec<Pattern>,
+    pub(super) sequel: Option<Sequel>,
+}
+
+impl Request {
+    fn nodes(&self) -> impl Iterator<Item = &Pattern> {
+        self.patterns.iter().flat_map(Pattern::nodes)
+    }
+
+    pub(super) fn weight(&self) -> usize {
+        self.nodes().filter(|node| !node.is_any()).count()
+    }
+
+    /// Whether the copy may call directly what the original calls through a closure.
+    pub(super) fn knows_code(&self) -> bool {
+        self.sequel.is_some()
+            || self.nodes().any(|node| matches!(node, Pattern::Built(Op::Closure(_), ..) | Pattern::Named(_)))
+    }
+
+    pub(super) fn saves_allocation(&self) -> bool {
+        self.nodes().any(Pattern::needs_original)
+    }
+
+    pub(super) fn instantiate(&self, module: &Module, base_name: &str) -> Function {
+        let mut function = module[self.callee].clone();
+        let code = function.body.take().expect("only a function with code is copied");
+        let mut body = Body::new();
+        body.add_block();
+        let mut at = Cursor::new(module, &mut body, Block::ENTRY);
+        at.loc = function.loc;
+        let mut args = Vec::new();
+        for (pattern, &param) in self.patterns.iter().zip(code.params()) {
+            let first = at.body.params().len();
+            args.push(rebuild(&mut at, pattern));
+            for part in at.body.params()[first..].to_vec() {
+                at.body[part].name = code[param].name;
+            }
+        }
+        let continuation = self.sequel.map_or(Continuation::Tail, |_| finish(&mut at, &mut function.results));
+        body[Block::ENTRY].terminator = jump(splice(&mut body, &code, &continuation), args);
+        function.params = body.params().iter().map(|&param| body[param].ty).collect();
+        (function.name, function.linkage, function.body) =
+            (self.name(module, base_name), Linkage::Internal, Some(body));
+        function
+    }
+
+    fn name(&self, module: &Module, base: &str) -> String {
+        let describe = |node: &Pattern| match *node {
+            Pattern::Built(Op::Make(case), ty, _) => module.case_name(ty, case),
+            Pattern::Built(Op::Closure(code), ..) => module[code.func].name.split('.').next(),
+            Pattern::Named(constant) => Some(&module[constant].name),
+            _ => None,
+        };
+        let sequel = self.sequel.map(|sequel| if sequel == Sequel::Apply { "apply" } else { "force" });
+        let mut parts: Vec<&str> = self.nodes().filter_map(describe).take(MAX_NAME_PARTS).chain(sequel).collect();
+        parts.extend(parts.is_empty().then_some("known"));
+        format!("{base}.{}", parts.join("."))
+    }
+}
+
+/// Adds the parameters for a pattern, in the order in which a site passes them, and gives the argument.
+fn rebuild(at: &mut Cursor, pattern: &Pattern) -> Value {
+    match *pattern {
+        Pattern::Any(ty) => at.body.add_param(Block::ENTRY, ty, None).into(),
+        Pattern::Literal(literal) => at.module.literal(literal).into(),
+        Pattern::Named(constant) => at.module.named_const(constant, &[]).into(),
+        Pattern::Built(op, ty, ref parts) => {
+            let parts: Vec<Value> = parts.iter().map(|part| rebuild(at, part)).collect();
+            if let Some(constants) = parts.iter().map(|part| part.constant()).collect::<Option<_>>() {
+                return at.module.intern_const(ty, ConstKind::Build(op, constants)).into();
+            }
+            let rebuilt = at.emit(op, parts, ty);
+            if !pattern.needs_original() {
+                return rebuilt;
+            }
+            let (original, twin) = (at.body.add_param(Block::ENTRY, ty, None), at.body.add_local(ty, None));
+            let mut inst =
+                Inst::new(Op::Select, [at.module.literal(true).into(), rebuilt, original.into()], Some(twin), at.loc);
+            inst.unchecked = true;
+            at.push(inst);
+            twin.into()
+        }
+    }
+}
+
+/// Adds the block that calls or forces the one result, and the parameters that it needs. Updates `results` to match.
+fn finish(at: &mut Cursor, results: &mut Vec<Type>) -> Continuation {
+    let module = at.module;
+    let (next, received) = at.new_block(results);
+    let (callee, params, gives) = match module.kind(results[0]) {
+        TypeKind::Fn(params, gives) => {
+            (Callee::Closure(received[0]), module.types(params), module.types(gives).to_vec())
+        }
+        _ => (Callee::Force(received[0]), &[][..], module.type_arguments(results[0]).to_vec()),
+    };
+    let args = params.iter().map(|&ty| at.body.add_param(Block::ENTRY, ty, None).into()).collect();
+    at.body[next].terminator = Terminator::Call(Call { callee, args, continuation: Continuation::Tail });
+    *results = gives;
+    Continuation::Next { next: next.into(), handler: None }
+}
+
+/// Makes each twin its original, and says whether there was one.
+pub(super) fn resolve_twins(module: &Module, body: &mut Body) -> bool {
+    let mut found = false;
+    for block in body.blocks() {
+        for inst in body[block].insts.iter_mut().filter(|inst| is_twin(inst)) {
+            *inst = inst.result.map_or_else(|| inst.clone(), |twin| assign(module, twin, inst.args[2], inst.loc));
+            found = true;
+        }
+    }
+    found
+}
