@@ -80,7 +80,7 @@ impl Request {
         let describe = |node: &Pattern| match *node {
             Pattern::Built(Op::Make(case), ty, _) => module.case_name(ty, case),
             Pattern::Built(Op::Closure(code), ..) => module[code.func].name.split('.').next(),
-            Pattern::Named(constant) => Some(&module[constant].name),
+            Pattern::Named(constant) => Some(module[constant].name.as_str()),
             _ => None,
         };
         let sequel = self.sequel.map(|sequel| if sequel == Sequel::Apply { "apply" } else { "force" });

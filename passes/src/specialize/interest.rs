@@ -3,7 +3,7 @@
 use std::ops::BitOrAssign;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Body, Callee, CompareOp, Func, Local, Module, Op, Terminator, Type, TypeKind, Value};
+use groat_ir::{Block, Body, Callee, CompareOp, Func, Local, Module, Op, Terminator, Type, TypeKind, Value};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -86,7 +86,7 @@ impl Interests {
     /// Carries interest from uses back to definitions. It does not enter a loop's varying parameters.
     fn trace(&mut self, module: &Module, body: &Body) -> SecondaryMap<Local, Interest> {
         let mut locals = SecondaryMap::<Local, Interest>::with_capacity(body.locals().len());
-        let mut is_header = SecondaryMap::new();
+        let mut is_header = SecondaryMap::<Block, bool>::new();
         let add = |locals: &mut SecondaryMap<Local, Interest>, value: Value, interest: Interest| {
             if let Value::Local(local) = value {
                 locals[local] |= interest;
