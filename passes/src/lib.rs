@@ -15,7 +15,7 @@ mod specialize;
 mod version_loops;
 mod worker_wrapper;
 
-pub use lower::{DynEncoding, LowerError, LowerOptions};
+pub use lower::{DynEncoding, LowerError, LowerOptions, lower};
 pub use pipeline::{
     Budgets, Context, Error, OptLevel, Options, Pass, PassRun, Pipeline, Registry, Remark, RemarkKind, Report,
 };

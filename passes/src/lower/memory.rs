@@ -1,0 +1,232 @@
+//! Allocates, writes and reads objects, on the heap or in static data.
+
+use groat_ir::BinaryOp;
+
+use super::Lowering;
+use super::emit::{NULL, Parts, at, bits, simplified, word};
+use super::layout::{Place, Slot, Word};
+use crate::lowered::{Address, Data, DataKind, DataObject, ObjectKind, Op, Region, Scalar, Service, Value, state};
+
+/// When the fields of a new object are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Filled {
+    /// Before anything else is allocated.
+    AtOnce,
+    /// Perhaps after other allocations, as in a `rec` group.
+    Later,
+}
+
+impl Lowering<'_> {
+    pub(super) fn new_data(&mut self, name: &str, kind: DataKind, bytes: Vec<u8>) -> Data {
+        self.program.data.push(DataObject { name: name.into(), kind, bytes, relocations: Vec::new() })
+    }
+
+    /// Static data that is shared by name, and has at least this size.
+    pub(super) fn shared_data(&mut self, name: &'static str, kind: DataKind, bytes: usize) -> Data {
+        let data = self.shared.get(name).copied().unwrap_or_else(|| self.new_data(name, kind, Vec::new()));
+        self.shared.insert(name, data);
+        let contents = &mut self.program.data[data].bytes;
+        contents.resize(contents.len().max(bytes), 0);
+        data
+    }
+
+    /// A C string.
+    pub(super) fn text(&mut self, text: String) -> Value {
+        let data = self.texts.get(&text).copied().unwrap_or_else(|| {
+            let data = self.new_data("text", DataKind::Text, text.bytes().chain([0]).collect());
+            self.texts.insert(text, data);
+            data
+        });
+        Value::Data(data, 0)
+    }
+
+    /// `message` and then the current location, as a trap shows them.
+    pub(super) fn located_text(&mut self, message: &str) -> Value {
+        self.text(match self.location {
+            Some(at) => format!("{message} at {}:{}:{}", self.program.files[at.file], at.line, at.column),
+            None => message.into(),
+        })
+    }
+
+    /// Runs `build`, whose operands must all be constants, with the objects that it makes going into static data.
+    pub(super) fn statically<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.is_static, true);
+        let built = build(self);
+        self.is_static = before;
+        built
+    }
+
+    pub(super) fn load(&mut self, address: Address, region: Region) -> Value {
+        self.compute(Op::Load { address: simplified(address), region, movable: false }, self.program.regions[region].scalar)
+    }
+
+    pub(super) fn store(&mut self, address: Address, region: Region, value: Value) {
+        let scalar = self.program.regions[region].scalar;
+        let (address, value) = (simplified(address), self.coerce(value, scalar));
+        match (address.base, value) {
+            (Value::Data(data, offset), Value::Bits(_, value)) if self.is_static => {
+                let size = scalar.bytes() as usize;
+                self.program.data[data].bytes[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+            }
+            (Value::Data(data, offset), _) if self.is_static => self.program.data[data].relocations.push((offset, value)),
+            _ => drop(self.push(Op::Store { address, region, value }, &[])),
+        }
+    }
+
+    pub(super) fn load_word(&mut self, address: Address, word: Word) -> Value {
+        let region = self.region(word);
+        self.load(address, region)
+    }
+
+    pub(super) fn store_word(&mut self, address: Address, word: Word, value: Value) {
+        let region = self.region(word);
+        self.store(address, region, value);
+    }
+
+    pub(super) fn load_slots(&mut self, start: Address, slots: &[Slot]) -> Parts {
+        let load = |slot: &Slot| {
+            let stored = self.load(Address { offset: start.offset + slot.offset as i32, ..start }, slot.region);
+            self.coerce(stored, slot.scalar)
+        };
+        slots.iter().map(load).collect()
+    }
+
+    pub(super) fn store_slots(&mut self, start: Address, slots: &[Slot], parts: &[Value]) {
+        for (slot, &part) in slots.iter().zip(parts) {
+            self.store(Address { offset: start.offset + slot.offset as i32, ..start }, slot.region, part);
+        }
+    }
+
+    pub(super) fn runtime_field(&self, offset: u32) -> Address {
+        at(Value::Data(self.program.state, offset), 0)
+    }
+
+    /// Adds one object to the statistics.
+    pub(super) fn count(&mut self, bytes: Value) {
+        if self.options.count_allocations && !self.is_static {
+            for (offset, amount) in [(state::ALLOCATIONS, word(1)), (state::ALLOCATED_BYTES, bytes)] {
+                let before = self.load_word(self.runtime_field(offset), Word::Runtime);
+                let after = self.binary(BinaryOp::Add, before, amount);
+                self.store_word(self.runtime_field(offset), Word::Runtime, after);
+            }
+        }
+    }
+
+    /// Uninitialized memory of a whole number of words, which is not counted.
+    pub(super) fn allocate(&mut self, bytes: u32, kind: ObjectKind) -> Value {
+        if self.is_static {
+            let pool = match kind {
+                ObjectKind::Mutable => self.shared_data("thunks", DataKind::Mutable, 0),
+                ObjectKind::Plain | ObjectKind::Frozen => self.shared_data("constants", DataKind::Constant, 0),
+            };
+            if kind == ObjectKind::Mutable {
+                self.roots.insert(pool);
+            }
+            let contents = &mut self.program.data[pool].bytes;
+            let start = contents.len();
+            contents.resize(start + bytes as usize, 0);
+            Value::Data(pool, start as u32)
+        } else if bytes <= state::MAX_INLINE_BYTES {
+            self.compute(Op::Allocate { bytes, kind }, Scalar::Ptr)
+        } else {
+            self.service(Service::Allocate, &[word(bytes.into()), bits(Scalar::I32, kind as u64)])[0]
+        }
+    }
+
+    /// The pointer to a new object, for [`Self::fill`]. One without fields, identity or state is static.
+    pub(super) fn reserve(&mut self, place: Place, filled: Filled) -> Value {
+        let record = self.record(place);
+        let start = if self.is_shared(place) {
+            self.shared_object(place)
+        } else {
+            let is_late = filled == Filled::Later && record.kind == ObjectKind::Frozen;
+            let bytes = record.bytes.max(1).next_multiple_of(8);
+            let start = self.allocate(bytes, if is_late { ObjectKind::Mutable } else { record.kind });
+            self.count(word(bytes.into()));
+            start
+        };
+        self.offset(at(start, record.low_bits as i32))
+    }
+
+    pub(super) fn is_shared(&mut self, place: Place) -> bool {
+        self.record(place).slots.is_empty() && !matches!(place, Place::Ref(_) | Place::Thunk(_) | Place::Global(_))
+    }
+
+    fn shared_object(&mut self, place: Place) -> Value {
+        if let Some(&object) = self.statics.get(&place) {
+            return object;
+        }
+        let header = self.record(place).header;
+        let object = self.statically(|this| {
+            let object = this.allocate(8, ObjectKind::Plain);
+            header.into_iter().for_each(|(word, value)| this.store_word(at(object, 0), word, value));
+            object
+        });
+        self.statics.insert(place, object);
+        object
+    }
+
+    /// Writes the header and all the fields of an object.
+    pub(super) fn fill(&mut self, place: Place, pointer: Value, parts: &[Value]) {
+        if self.is_shared(place) {
+            return;
+        }
+        let record = self.record(place);
+        let start = at(pointer, -(record.low_bits as i32));
+        if let Some((word, value)) = record.header {
+            self.store_word(start, word, value);
+        }
+        self.store_slots(start, &record.slots, parts);
+        // The room for a thunk's value must not keep alive what was there before.
+        if let Place::Thunk(_) = place {
+            for offset in (8 + 8 * parts.len() as u32..record.bytes).step_by(8) {
+                self.store_word(at(pointer, offset as i32), Word::Thunk, NULL);
+            }
+        }
+    }
+
+    pub(super) fn create(&mut self, place: Place, parts: &[Value]) -> Value {
+        let pointer = self.reserve(place, Filled::AtOnce);
+        self.fill(place, pointer, parts);
+        pointer
+    }
+
+    /// Reads all the fields of an object.
+    pub(super) fn read(&mut self, place: Place, pointer: Value) -> Parts {
+        let record = self.record(place);
+        self.load_slots(at(pointer, -(record.low_bits as i32)), &record.slots)
+    }
+
+    /// The static data of a global or of the exception.
+    pub(super) fn variable(&mut self, place: Place) -> Value {
+        if let Some(&address) = self.statics.get(&place) {
+            return address;
+        }
+        let record = self.record(place);
+        let name = if let Place::Global(global) = place { &self.module[global].name } else { "exception" };
+        let data = self.new_data(name, DataKind::Mutable, vec![0; record.bytes.max(1).next_multiple_of(8) as usize]);
+        if record.kind != ObjectKind::Plain {
+            self.roots.insert(data);
+        }
+        self.statics.insert(place, Value::Data(data, 0));
+        Value::Data(data, 0)
+    }
+
+    /// Packs a value into one word: its only scalar, or else a pointer to a cell, which is not counted.
+    pub(super) fn pack_word(&mut self, ty: groat_ir::Type, parts: &[Value]) -> Value {
+        if let [part] = *parts {
+            return self.coerce(part, Scalar::Ptr);
+        }
+        let record = self.record(Place::Cell(ty));
+        let cell = self.allocate(record.bytes.max(1).next_multiple_of(8), record.kind);
+        self.store_slots(at(cell, 0), &record.slots, parts);
+        cell
+    }
+
+    pub(super) fn unpack_word(&mut self, ty: groat_ir::Type, word: Value) -> Parts {
+        match self.shapes.of(ty).parts[..] {
+            [part] => Parts::from_slice(&[self.coerce(word, part.scalar)]),
+            _ => self.read(Place::Cell(ty), word),
+        }
+    }
+}
