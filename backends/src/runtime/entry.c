@@ -4,8 +4,8 @@
 
 enum {
   GROAT_GUARD_BYTES = 1 << 20,
-  GROAT_MIN_STACK_BYTES = 2 << 20,
-  GROAT_SHALLOW_BYTES = 16 << 10, /* Nested tail calls that stay within this much stack stay in the cache. */
+  GROAT_MIN_STACK_BYTES = 4 << 20,
+  GROAT_SHALLOW_BYTES = 1 << 20,
   GROAT_HANDLES_PER_CHUNK = 255
 };
 
@@ -154,7 +154,6 @@ static GROAT_COLD _Bool groat_start(groat_runtime *rt, const groat_settings *set
   rt->stack_mapping = stack;
   rt->stack_low = stack + GROAT_GUARD_BYTES;
   rt->stack_high = stack + (bytes & ~(u64)15);
-  rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
   return 1;
 }
 
@@ -220,6 +219,7 @@ GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots)
   } else {
     frame.status = rt->status = GROAT_RETURNED;
     rt->frame = &frame, groat_running = rt;
+    if (!frame.outer) rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
     if (frame.outer) groat_run_entry(&frame);
     else groat_switch_stack(&frame, groat_run_entry, rt->stack_high);
     rt->frame = frame.outer, groat_running = interrupted;

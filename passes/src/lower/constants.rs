@@ -1,6 +1,6 @@
 //! Constants, which become scalars and static data. They are evaluated with worklists, as they may be deep or cyclic.
 
-use groat_ir::{self as ir, Case, Const, ConstKind, Linkage, Op};
+use groat_ir::{self as ir, Case, Const, ConstKind, Linkage, Module, Op};
 
 use super::emit::{Parts, from_literal, word};
 use super::enums::Held;
@@ -14,6 +14,14 @@ use crate::lowered::{DataKind, Value};
 enum Unfilled<'m> {
     Cell(Place, Value, &'m [Const]),
     Slice(Sequence, &'m [Const]),
+}
+
+/// The kind of a constant, or the thunk that it names: two names for equal thunks still run one each.
+fn own_thunk(module: &Module, constant: Const) -> &ConstKind {
+    let kind = module.const_kind(constant);
+    let ConstKind::Named(named, _) = *kind else { return kind };
+    let value = module[named].value.map(|value| module.const_kind(value));
+    value.filter(|value| matches!(value, ConstKind::Build(Op::Lazy(..), _))).unwrap_or(kind)
 }
 
 impl<'m> Lowering<'m> {
@@ -70,7 +78,7 @@ impl<'m> Lowering<'m> {
             if self.constants.contains_key(&constant) {
                 continue;
             }
-            let (ty, kind) = (module.const_type(constant), module.const_kind(constant));
+            let (ty, kind) = (module.const_type(constant), own_thunk(module, constant));
             let one = |value| Held::Parts(Parts::from_slice(&[value]));
             self.admit_type(ty)?;
             let held = match *kind {
@@ -80,14 +88,16 @@ impl<'m> Lowering<'m> {
                     bytes.resize(bytes.len().next_multiple_of(8), 0);
                     one(Value::Data(self.new_data("string", DataKind::Constant, bytes), 0))
                 }
-                ConstKind::Named(named, _) => match module[named].value.filter(|_| module[named].type_params.is_empty()) {
-                    Some(value) if ready => self.constants[&value].clone(),
-                    Some(value) => {
-                        work.extend([(constant, true), (value, false)]);
-                        continue;
+                ConstKind::Named(named, _) => {
+                    match module[named].value.filter(|_| module[named].type_params.is_empty()) {
+                        Some(value) if ready => self.constants[&value].clone(),
+                        Some(value) => {
+                            work.extend([(constant, true), (value, false)]);
+                            continue;
+                        }
+                        None => return self.resolve(constant).map(drop),
                     }
-                    None => return self.resolve(constant).map(drop),
-                },
+                }
                 ConstKind::Build(Op::Pack | Op::Make(_), ref operands) if !ready => {
                     work.push((constant, true));
                     work.extend(operands.iter().map(|&operand| (operand, false)));
@@ -111,7 +121,9 @@ impl<'m> Lowering<'m> {
                     self.admit_op(op)?;
                     let boxed = if op == Op::Box { Some(module.const_kind(self.resolve(operands[0])?)) } else { None };
                     let (variant, contents) = match boxed {
-                        Some(&ConstKind::Build(Op::Make(Case::Variant(variant)), ref fields)) => (Some(variant), fields),
+                        Some(&ConstKind::Build(Op::Make(Case::Variant(variant)), ref fields)) => {
+                            (Some(variant), fields)
+                        }
                         _ => (None, operands),
                     };
                     let place = self.cell_place(op, ty, operands.len(), variant);

@@ -20,7 +20,12 @@ pub(super) struct Source<'m> {
 }
 
 impl<'m> Lowering<'m> {
-    pub(super) fn function_code(&mut self, func: ir::Func, body: &'m ir::Body, params: &[Value]) -> Result<(), LowerError> {
+    pub(super) fn function_code(
+        &mut self,
+        func: ir::Func,
+        body: &'m ir::Body,
+        params: &[Value],
+    ) -> Result<(), LowerError> {
         let order = reverse_postorder(ir::Block::ENTRY, |block| {
             let terminator = &body[block].terminator;
             let is_quiet = terminator.call().is_some_and(|call| !self.throws.callee(body, call.callee));
@@ -114,7 +119,8 @@ impl<'m> Lowering<'m> {
             ir::Terminator::Switch { value, arms, default } => {
                 let key = self.operands(source, &[*value])[0];
                 let Value::Bits(_, mask) = bits(self.scalar(key), !0) else { return };
-                let arms = arms.iter().map(|(arm, target)| (*arm as u64 & mask, self.side_edge(source, target))).collect();
+                let arms =
+                    arms.iter().map(|(arm, target)| (*arm as u64 & mask, self.side_edge(source, target))).collect();
                 let default = self.side_edge(source, default);
                 self.switch(key, arms, default);
             }
@@ -157,7 +163,8 @@ impl<'m> Lowering<'m> {
                 if func == source.func && call.continuation == Continuation::Tail {
                     return self.jump(source.blocks[ir::Block::ENTRY], &args);
                 }
-                self.body.blocks[self.block].cold |= module[func].attributes.cold && !module[source.func].attributes.cold;
+                self.body.blocks[self.block].cold |=
+                    module[func].attributes.cold && !module[source.func].attributes.cold;
                 (Callee::Direct(self.declare(Job::Function(func))), args, &module[func].results[..])
             }
             ir::Callee::Closure(closure) => {

@@ -173,7 +173,14 @@ impl Lowering<'_> {
             Form::Integer => {
                 let half = 1u64 << (self.options.integer_bits() - 1);
                 let fits = self.within(value, half.wrapping_neg(), 2 * half);
-                (fits, if self.is_tagged() { self.binary_with(Shl, value, 3) } else { self.binary_with(Or, value, top::INTEGER << 48) })
+                (
+                    fits,
+                    if self.is_tagged() {
+                        self.binary_with(Shl, value, 3)
+                    } else {
+                        self.binary_with(Or, value, top::INTEGER << 48)
+                    },
+                )
             }
             Form::Double if self.is_tagged() => {
                 let raw = self.coerce(value, Scalar::I64);
@@ -190,7 +197,8 @@ impl Lowering<'_> {
             }
             Form::Immediate => {
                 let (value, (_, key)) = (self.coerce(value, Scalar::I64), self.probe_for(tag, form));
-                let (value, key) = if self.is_tagged() { (self.binary_with(Shl, value, 32), key) } else { (value, key << 32) };
+                let (value, key) =
+                    if self.is_tagged() { (self.binary_with(Shl, value, 32), key) } else { (value, key << 32) };
                 (TRUE, self.binary_with(Or, value, key))
             }
         };
@@ -200,7 +208,9 @@ impl Lowering<'_> {
     /// The payload in a word that has this form.
     fn decode(&mut self, tag: Tag, form: Form, data: Value) -> Parts {
         use BinaryOp::*;
-        let Some(&scalar) = self.shapes.scalars(self.module[tag].payload.as_slice()).first() else { return Parts::new() };
+        let Some(&scalar) = self.shapes.scalars(self.module[tag].payload.as_slice()).first() else {
+            return Parts::new();
+        };
         let raw = self.coerce(data, Scalar::I64);
         let decoded = match form {
             Form::Word => data,
@@ -227,7 +237,8 @@ impl Lowering<'_> {
     }
 
     fn rotate_left(&mut self, value: Value, by: u64) -> Value {
-        let (high, low) = (self.binary_with(BinaryOp::Shl, value, by), self.binary_with(BinaryOp::UShr, value, 64 - by));
+        let (high, low) =
+            (self.binary_with(BinaryOp::Shl, value, by), self.binary_with(BinaryOp::UShr, value, 64 - by));
         self.binary(BinaryOp::Or, high, low)
     }
 

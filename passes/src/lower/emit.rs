@@ -54,7 +54,9 @@ fn to_literal(value: Value) -> Option<Literal> {
 
 fn fold(op: ir::Op, operands: &[Value], result: Scalar) -> Option<Value> {
     let literals = operands.iter().map(|&operand| to_literal(operand)).collect::<Option<SmallVec<[_; 2]>>>()?;
-    let Value::Bits(_, value) = from_literal(arith::evaluate(op, &literals, literal_type(result))?) else { return None };
+    let Value::Bits(_, value) = from_literal(arith::evaluate(op, &literals, literal_type(result))?) else {
+        return None;
+    };
     Some(bits(result, value))
 }
 
@@ -78,7 +80,14 @@ impl Lowering<'_> {
     pub(super) fn new_block(&mut self, params: &[Scalar]) -> Block {
         let params = params.iter().map(|&scalar| self.new_local(scalar)).collect();
         let terminator = Terminator::Unreachable;
-        self.body.blocks.push(BlockData { name: None, params, insts: Vec::new(), terminator, location: None, cold: false })
+        self.body.blocks.push(BlockData {
+            name: None,
+            params,
+            insts: Vec::new(),
+            terminator,
+            location: None,
+            cold: false,
+        })
     }
 
     pub(super) fn new_cold_block(&mut self) -> Block {
@@ -217,7 +226,8 @@ impl Lowering<'_> {
         if (op, y) == (CompareOp::Eq, TRUE) {
             return x;
         }
-        fold(ir::Op::Compare(op), &[x, y], Scalar::Bool).unwrap_or_else(|| self.compute(Op::Compare(op, x, y), Scalar::Bool))
+        fold(ir::Op::Compare(op), &[x, y], Scalar::Bool)
+            .unwrap_or_else(|| self.compute(Op::Compare(op, x, y), Scalar::Bool))
     }
 
     /// Whether the bits of `key` are among the `count` numbers from `first` up.

@@ -33,7 +33,9 @@ impl Lowering<'_> {
         match held {
             Held::Parts(parts) => parts,
             Held::Variant(variant, fields) => self.make_variant(ty, variant, &fields),
-            Held::Boxed(pointer) if self.shapes.of(ty).variants.len() <= MAX_INLINE_VARIANTS => self.unbox_enum(ty, pointer),
+            Held::Boxed(pointer) if self.shapes.of(ty).variants.len() <= MAX_INLINE_VARIANTS => {
+                self.unbox_enum(ty, pointer)
+            }
             Held::Boxed(pointer) => {
                 let unbox = self.declare(Job::Unbox(ty));
                 self.call(Callee::Direct(unbox), vec![pointer], &[ty])
@@ -150,11 +152,14 @@ impl Lowering<'_> {
 
     pub(super) fn unbox_enum(&mut self, ty: Type, pointer: Value) -> Parts {
         let scalars = self.shapes.scalars(&[ty]);
-        self.map_variants(&Held::Boxed(pointer), ty, &scalars, |this, variant, fields| this.make_variant(ty, variant, fields))
+        self.map_variants(&Held::Boxed(pointer), ty, &scalars, |this, variant, fields| {
+            this.make_variant(ty, variant, fields)
+        })
     }
 
     pub(super) fn box_each_variant(&mut self, ty: Type, held: &Held) -> Value {
-        let build = |this: &mut Self, variant, fields: &[Value]| Parts::from_slice(&[this.box_variant(ty, variant, fields)]);
+        let build =
+            |this: &mut Self, variant, fields: &[Value]| Parts::from_slice(&[this.box_variant(ty, variant, fields)]);
         self.map_variants(held, ty, &[Scalar::Ptr], build)[0]
     }
 

@@ -11,9 +11,13 @@ use crate::lowered::{Callee, DataKind, Foreign, Op, Scalar, Service, Signature, 
 
 /// Fails unless C can link a function by this name.
 pub(super) fn check_symbol(name: &str) -> Result<(), LowerError> {
-    let is_identifier = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_identifier && name != "main" && !name.starts_with("groat_") { Ok(()) } else { Err(LowerError::Symbol(name.into())) }
+    let is_identifier =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_identifier && name != "main" && !name.starts_with("groat_") {
+        Ok(())
+    } else {
+        Err(LowerError::Symbol(name.into()))
+    }
 }
 
 pub(super) fn c_signature(params: &[Foreign], result: Option<Foreign>) -> Signature {

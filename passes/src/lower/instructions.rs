@@ -35,7 +35,9 @@ impl Lowering<'_> {
             ir::Op::Make(Case::Variant(variant)) => Held::Variant(variant, self.operands(source, &inst.args)),
             ir::Op::Unbox if is_enum(ty) => Held::Boxed(self.operands(source, &inst.args)[0]),
             ir::Op::Box if is_enum(subject) => one(self.box_enum(subject, self.held(source, inst.args[0]))),
-            ir::Op::Is(Case::Variant(variant)) => one(self.is_variant(&self.held(source, inst.args[0]), subject, variant)),
+            ir::Op::Is(Case::Variant(variant)) => {
+                one(self.is_variant(&self.held(source, inst.args[0]), subject, variant))
+            }
             ir::Op::Unwrap(case, position) => {
                 let failed = (!inst.unchecked).then(|| self.trap_block("unwrap of the wrong case"));
                 let matched = self.dispatch(&self.held(source, inst.args[0]), subject, &[case], failed)[0];
@@ -201,9 +203,12 @@ impl Lowering<'_> {
         for inst in group.iter().filter(|inst| inst.op.is_cell()) {
             let Some(result) = inst.result else { continue };
             let ty = source.body[result].ty;
-            let boxes_enum = inst.op == ir::Op::Box && self.module.variants(self.module.type_arguments(ty)[0]).is_some();
+            let boxes_enum =
+                inst.op == ir::Op::Box && self.module.variants(self.module.type_arguments(ty)[0]).is_some();
             let (variant, contents) = match inst.args.first().and_then(|arg| made.get(arg)) {
-                Some(Inst { op: ir::Op::Make(Case::Variant(variant)), args, .. }) if boxes_enum => (Some(*variant), args),
+                Some(Inst { op: ir::Op::Make(Case::Variant(variant)), args, .. }) if boxes_enum => {
+                    (Some(*variant), args)
+                }
                 // The enum comes from outside the group, so it cannot refer to it.
                 _ if boxes_enum => {
                     self.instruction(source, inst);

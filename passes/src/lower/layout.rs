@@ -106,7 +106,9 @@ impl Word {
             Self::Thrown => ("thrown", Scalar::Bool, Mutable),
             Self::Result => ("result", Scalar::Ptr, Mutable),
             Self::Runtime => ("runtime", Scalar::I64, Mutable),
-            Self::Foreign(scalar) => return RegionData { name: format!("foreign_{scalar}").into(), scalar, aliasing: Any },
+            Self::Foreign(scalar) => {
+                return RegionData { name: format!("foreign_{scalar}").into(), scalar, aliasing: Any };
+            }
         };
         RegionData { name: name.into(), scalar, aliasing }
     }
@@ -163,7 +165,9 @@ impl Lowering<'_> {
             let count = shape.variants.len();
             let filled: Vec<u32> = (0..count as u32).filter(|&v| !shape.variants[v as usize].is_empty()).collect();
             Rc::new(match filled[..] {
-                [] | [_] if count as u64 <= SMALL_KEYS => (Boxing::Pointer, Keys::numbered(count, 0, filled.first().copied())),
+                [] | [_] if count as u64 <= SMALL_KEYS => {
+                    (Boxing::Pointer, Keys::numbered(count, 0, filled.first().copied()))
+                }
                 _ if count <= 8 => (Boxing::LowBits, Keys::numbered(count, 0, None)),
                 _ => (Boxing::Header, Keys::numbered(count, 0, None)),
             })
@@ -202,7 +206,10 @@ impl Lowering<'_> {
                     Boxing::Header => header = Some((Word::Variant, bits(Scalar::I32, variant.into()))),
                 }
                 let case = Case::Variant(variant);
-                numbered(module.case_name(ty, case).unwrap_or_default(), &module.case_fields(ty, case).unwrap_or_default())
+                numbered(
+                    module.case_name(ty, case).unwrap_or_default(),
+                    &module.case_fields(ty, case).unwrap_or_default(),
+                )
             }
             Place::Ref(ty) => match module.kind(ty) {
                 TypeKind::Object(class, arguments) => return self.lay_out_class(class, arguments),
@@ -252,7 +259,11 @@ impl Lowering<'_> {
             let header = (!numbers.is_empty()).then(|| (Word::Class, bits(Scalar::I32, numbers.start.into())));
             let TypeDef::Class { fields, .. } = &module[class].def else { continue };
             let member = |field: &ir::Field| {
-                (format!("{}_{}", module[class].name, field.name), module.substitute(field.ty, arguments), field.mutable)
+                (
+                    format!("{}_{}", module[class].name, field.name),
+                    module.substitute(field.ty, arguments),
+                    field.mutable,
+                )
             };
             let inherited = Record { header, ..record.unwrap_or_else(|| Record::new(header)) };
             let own = self.extend_record(inherited, fields.iter().map(member).collect());
@@ -282,10 +293,14 @@ impl Lowering<'_> {
         let inherited = record.slots.len();
         for (name, ty, mutable) in members {
             let (start, name) = (record.slots.len(), std::sync::Arc::<str>::from(name));
-            let (aliasing, kind) =
-                if mutable { (Aliasing::Mutable, ObjectKind::Mutable) } else { (Aliasing::Immutable, ObjectKind::Frozen) };
+            let (aliasing, kind) = if mutable {
+                (Aliasing::Mutable, ObjectKind::Mutable)
+            } else {
+                (Aliasing::Immutable, ObjectKind::Frozen)
+            };
             for part in &self.shapes.of(ty).parts {
-                let region = self.program.regions.push(RegionData { name: name.clone(), scalar: part.scalar, aliasing });
+                let region =
+                    self.program.regions.push(RegionData { name: name.clone(), scalar: part.scalar, aliasing });
                 record.slots.push(Slot { offset: 0, region, scalar: part.scalar });
                 record.kind = record.kind.max(if part.traced { kind } else { ObjectKind::Plain });
             }

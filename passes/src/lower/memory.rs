@@ -57,7 +57,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, address: Address, region: Region) -> Value {
-        self.compute(Op::Load { address: simplified(address), region, movable: false }, self.program.regions[region].scalar)
+        self.compute(
+            Op::Load { address: simplified(address), region, movable: false },
+            self.program.regions[region].scalar,
+        )
     }
 
     pub(super) fn store(&mut self, address: Address, region: Region, value: Value) {
@@ -68,7 +71,9 @@ impl Lowering<'_> {
                 let size = scalar.bytes() as usize;
                 self.program.data[data].bytes[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
             }
-            (Value::Data(data, offset), _) if self.is_static => self.program.data[data].relocations.push((offset, value)),
+            (Value::Data(data, offset), _) if self.is_static => {
+                self.program.data[data].relocations.push((offset, value))
+            }
             _ => drop(self.push(Op::Store { address, region, value }, &[])),
         }
     }

@@ -195,7 +195,11 @@ impl<'m> Lowering<'m> {
         let (function, (params, result)) = (&self.module[func], self.crossings(func));
         let (entry, wrapper) = (self.declare(Job::Entry(func)), self.declare(Job::Wrapper(func)));
         let root = Entry { name: function.name.clone(), params, result, entry, wrapper };
-        if function.linkage == ir::Linkage::Main { self.program.main = Some(root) } else { self.program.exports.push(root) }
+        if function.linkage == ir::Linkage::Main {
+            self.program.main = Some(root)
+        } else {
+            self.program.exports.push(root)
+        }
         Ok(())
     }
 
@@ -217,7 +221,8 @@ impl<'m> Lowering<'m> {
     fn describe(&mut self, job: Job) -> (String, Linkage, Signature) {
         const POINTER: Type = Type::GC_PTR;
         let module = self.module;
-        let mut internal = |name, params: &[Type], results: &[Type]| (name, Linkage::Internal, self.signature(params, results));
+        let mut internal =
+            |name, params: &[Type], results: &[Type]| (name, Linkage::Internal, self.signature(params, results));
         match job {
             Job::Function(func) if module[func].body.is_some() => {
                 internal(module[func].name.clone(), &module[func].params, &module[func].results)
@@ -231,14 +236,19 @@ impl<'m> Lowering<'m> {
             Job::Box(ty) => internal(format!("box.{}", short_name(module, ty)), &[ty], &[POINTER]),
             Job::Unbox(ty) => internal(format!("unbox.{}", short_name(module, ty)), &[POINTER], &[ty]),
             Job::Uncaught => internal("uncaught".into(), &[], &[]),
-            Job::Entry(func) => (format!("{}.entry", module[func].name), Linkage::Entry, self.signature(&[POINTER], &[])),
-            Job::Wrapper(func) if module[func].linkage == ir::Linkage::Main => {
-                ("main".into(), Linkage::Export, Signature { params: vec![Scalar::I32, Scalar::Ptr], results: vec![Scalar::I32] })
+            Job::Entry(func) => {
+                (format!("{}.entry", module[func].name), Linkage::Entry, self.signature(&[POINTER], &[]))
             }
+            Job::Wrapper(func) if module[func].linkage == ir::Linkage::Main => (
+                "main".into(),
+                Linkage::Export,
+                Signature { params: vec![Scalar::I32, Scalar::Ptr], results: vec![Scalar::I32] },
+            ),
             Job::Wrapper(func) | Job::Function(func) => {
                 let (params, result) = self.crossings(func);
                 let signature = foreign::c_signature(&params, result);
-                let linkage = if job == Job::Wrapper(func) { Linkage::Export } else { Linkage::Extern { params, result } };
+                let linkage =
+                    if job == Job::Wrapper(func) { Linkage::Export } else { Linkage::Extern { params, result } };
                 (module[func].name.clone(), linkage, signature)
             }
             Job::Service(service) => (service.symbol().into(), Linkage::Service(service), service.signature()),

@@ -19,7 +19,8 @@ impl Lowering<'_> {
             BinaryOp::SDiv | BinaryOp::SRem if may_overflow => self.compare(CompareOp::Ne, y, bits(self.scalar(y), !0)),
             _ => TRUE,
         };
-        let by_minus_one = |this: &mut Self| if op == BinaryOp::SDiv { this.binary(BinaryOp::Sub, zero, x) } else { zero };
+        let by_minus_one =
+            |this: &mut Self| if op == BinaryOp::SDiv { this.binary(BinaryOp::Sub, zero, x) } else { zero };
         self.choose(is_ordinary, |this| this.binary(op, x, y), by_minus_one)
     }
 
@@ -33,7 +34,8 @@ impl Lowering<'_> {
             }
             FToS | FToU if to.bytes() < 4 => {
                 let width = 8 * to.bytes();
-                let (least, most) = if op == FToS { (-1 << (width - 1), !(-1 << (width - 1))) } else { (0i64, !(-1 << width)) };
+                let (least, most) =
+                    if op == FToS { (-1 << (width - 1), !(-1 << (width - 1))) } else { (0i64, !(-1 << width)) };
                 let mut wide = self.convert(FToS, x, Scalar::I32);
                 for (beyond, bound) in [(CompareOp::SLt, least), (CompareOp::SGt, most)] {
                     let bound = bits(Scalar::I32, bound as u64);

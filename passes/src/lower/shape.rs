@@ -193,7 +193,9 @@ impl<'m> Shapes<'m> {
             GcPtr => Shape::of_parts(&[Part::POINTER], None),
             Dyn => Shape::of_parts(self.dynamic, None),
             // A boxed enum's variants without fields may be small numbers.
-            Box(inner) => Shape::of_parts(&[Part::POINTER], Some(self.module.variants(inner).map_or(0, <[_]>::len) as u64)),
+            Box(inner) => {
+                Shape::of_parts(&[Part::POINTER], Some(self.module.variants(inner).map_or(0, <[_]>::len) as u64))
+            }
             Object(..) | Ref(_) | Array(_) | Slice(_) | Lazy(_) | Fn(..) => Shape::of_parts(&[Part::POINTER], Some(0)),
             Param(_) => Shape::default(),
             Named(..) if self.module.variants(ty).is_some() => {
@@ -229,7 +231,8 @@ fn niche_enum(variants: &[Shape]) -> Option<Shape> {
     if others > 0 && room.is_none() {
         return None;
     }
-    let homes = |variant: &Shape| variant.scalars().enumerate().map(|(part, scalar)| Home::Part(part, scalar)).collect();
+    let homes =
+        |variant: &Shape| variant.scalars().enumerate().map(|(part, scalar)| Home::Part(part, scalar)).collect();
     Some(Shape {
         parts: parts.clone(),
         fields: Vec::new(),

@@ -36,7 +36,9 @@ impl<'m> Throws<'m> {
                 constants.extend(block.operands().filter_map(Value::constant).filter(is_compound));
                 match &block.terminator {
                     Terminator::Throw(_) => work.push(Source::Func(func)),
-                    Terminator::Call(call) if !matches!(call.continuation, Continuation::Next { handler: Some(_), .. }) => {
+                    Terminator::Call(call)
+                        if !matches!(call.continuation, Continuation::Next { handler: Some(_), .. }) =>
+                    {
                         passes_to.entry(source(module, body, call.callee)).or_default().push(Source::Func(func));
                     }
                     _ => {}

@@ -36,7 +36,8 @@ fn sort(body: &mut Body) {
     let order = reverse_postorder(Block::ENTRY, successors);
     let mut numbers = SecondaryMap::with_default(Block::ENTRY);
     order.iter().enumerate().for_each(|(position, &block)| numbers[block] = Block::new(position));
-    let mut old: Vec<Option<BlockData>> = std::mem::take(&mut body.blocks).into_iter().map(|(_, data)| Some(data)).collect();
+    let mut old: Vec<Option<BlockData>> =
+        std::mem::take(&mut body.blocks).into_iter().map(|(_, data)| Some(data)).collect();
     body.blocks = order.iter().filter_map(|block| old[block.index()].take()).collect::<PrimaryMap<_, _>>();
     for edge in body.blocks.values_mut().flat_map(|block| block.terminator.edges_mut()) {
         edge.block = numbers[edge.block];
@@ -116,7 +117,11 @@ fn drop_unused(body: &mut Body) {
     for block in body.blocks.values() {
         for inst in &block.insts {
             let operands = inst.op.operands().filter_map(Value::local);
-            if has_effect(&inst.op) { work.extend(operands) } else { needs.extend(operands.map(|used| (inst.results[0], used))) }
+            if has_effect(&inst.op) {
+                work.extend(operands)
+            } else {
+                needs.extend(operands.map(|used| (inst.results[0], used)))
+            }
         }
         work.extend(block.terminator.operands().filter_map(Value::local));
         for edge in block.terminator.edges() {
@@ -148,7 +153,8 @@ fn skip_empty(body: &mut Body) {
     for block in body.blocks.keys().rev() {
         let mut terminator = std::mem::replace(&mut body.blocks[block].terminator, Terminator::Unreachable);
         for edge in terminator.edges_mut() {
-            if let BlockData { params, insts, terminator: Terminator::Jump(onward), cold: false, .. } = &body.blocks[edge.block]
+            if let BlockData { params, insts, terminator: Terminator::Jump(onward), cold: false, .. } =
+                &body.blocks[edge.block]
                 && params.is_empty()
                 && insts.is_empty()
             {
@@ -162,7 +168,8 @@ fn skip_empty(body: &mut Body) {
 /// A block is cold if it leads only to cold blocks, or if only cold ones lead to it.
 fn spread_cold(body: &mut Body) {
     for block in body.blocks.keys().rev() {
-        let successors: Vec<bool> = body.blocks[block].terminator.edges().map(|edge| body.blocks[edge.block].cold).collect();
+        let successors: Vec<bool> =
+            body.blocks[block].terminator.edges().map(|edge| body.blocks[edge.block].cold).collect();
         body.blocks[block].cold |= !successors.is_empty() && successors.iter().all(|&cold| cold);
     }
     let mut is_warm = SecondaryMap::<Block, bool>::new();

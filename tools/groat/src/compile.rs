@@ -100,7 +100,7 @@ pub(crate) fn lower(module: &Module, options: &LowerOptions) -> Result<Program, 
         let run = Pipeline::new(OptLevel::O0).run(module.to_mut());
         run.map_err(|error| Diagnostic::error(&error).at(&module, error.loc()))?;
     }
-    Err(Diagnostic::error(format!("there is no lowering for {options:?}")))
+    groat_passes::lower(&module, options).map_err(Diagnostic::error)
 }
 
 fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {

@@ -56,7 +56,10 @@ pub struct Driver {
 impl Driver {
     /// A driver with Groat's own passes and backends.
     pub fn new() -> Self {
-        let backends: Vec<Box<dyn Backend>> = vec![];
+        let backends: Vec<Box<dyn Backend>> = vec![
+            #[cfg(feature = "c")]
+            Box::new(groat_backends::C),
+        ];
         Self { passes: Registry::new(), backends }
     }
 
