@@ -6,18 +6,26 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 
 use crate::{Loc, Module};
 
-/// An error or a warning, with the places that it is about. It outlives the module that it came from.
+/// An error, a warning or a remark, with the places that it is about. It outlives the module that it came from.
 ///
 /// It displays as a compiler's message, and quotes each place whose file has been [given](Diagnostic::with_source).
 #[derive(Clone, PartialEq, Eq)]
 pub struct Diagnostic {
-    is_error: bool,
+    severity: Severity,
     /// The message, then the notes.
     parts: Vec<Part>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Severity {
+    Error,
+    Warning,
+    Remark,
+}
+
 #[derive(Clone, PartialEq, Eq)]
 struct Part {
+    label: &'static str,
     message: String,
     place: Option<Place>,
 }
@@ -35,17 +43,27 @@ struct Place {
 impl Diagnostic {
     /// An error that has no place yet.
     pub fn error(message: impl fmt::Display) -> Self {
-        Self { is_error: true, parts: Vec::new() }.note(message)
+        Self { severity: Severity::Error, parts: Vec::new() }.note(message)
     }
 
     /// A warning that has no place yet.
     pub fn warning(message: impl fmt::Display) -> Self {
-        Self { is_error: false, parts: Vec::new() }.note(message)
+        Self { severity: Severity::Warning, parts: Vec::new() }.note(message)
+    }
+
+    /// A remark that has no place yet.
+    pub fn remark(message: impl fmt::Display) -> Self {
+        Self { severity: Severity::Remark, parts: Vec::new() }.note(message)
     }
 
     /// Adds a note.
-    pub fn note(mut self, message: impl fmt::Display) -> Self {
-        self.parts.push(Part { message: message.to_string(), place: None });
+    pub fn note(self, message: impl fmt::Display) -> Self {
+        self.labelled_note("note", message)
+    }
+
+    /// Adds a note that is introduced by another word, such as `help`.
+    pub fn labelled_note(mut self, label: &'static str, message: impl fmt::Display) -> Self {
+        self.parts.push(Part { label, message: message.to_string(), place: None });
         self
     }
 
@@ -67,6 +85,14 @@ impl Diagnostic {
     pub fn underline(mut self, width: usize) -> Self {
         if let Some(place) = &mut self.last().place {
             place.width = Some(width);
+        }
+        self
+    }
+
+    /// Supplies the line of the place that was given last, for a caller that has it at hand.
+    pub fn with_line(mut self, text: &str) -> Self {
+        if let Some(place) = &mut self.last().place {
+            place.line_text = Some(text.to_owned());
         }
         self
     }
@@ -98,17 +124,21 @@ impl Diagnostic {
 
     /// The whole text, without a final newline. With `colour` it holds a terminal's escape codes.
     pub fn render(&self, colour: bool) -> String {
-        let level = if self.is_error { Level::ERROR } else { Level::WARNING };
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Remark => Level::INFO.with_name("remark"),
+        };
         let mut groups = Vec::new();
         let mut group = Group::with_title(level.primary_title(self.message()));
         for (index, part) in self.parts.iter().enumerate() {
             if index > 0 && part.place.is_some() {
                 groups.push(group);
-                group = Group::with_title(Level::NOTE.primary_title(&part.message));
+                group = Group::with_title(Level::NOTE.with_name(part.label).primary_title(&part.message));
             }
             group = match &part.place {
                 Some(place) => place.show_in(group),
-                None if index > 0 => group.element(Level::NOTE.message(&part.message)),
+                None if index > 0 => group.element(Level::NOTE.with_name(part.label).message(&part.message)),
                 None => group,
             };
         }

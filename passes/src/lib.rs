@@ -5,6 +5,7 @@
 mod analysis;
 mod edit;
 mod escape;
+mod explain;
 mod inline;
 mod lower;
 pub mod lowered;
@@ -15,7 +16,8 @@ mod specialize;
 mod version_loops;
 mod worker_wrapper;
 
+pub use explain::{Allocation, Reason, Step, explain};
 pub use lower::{DynEncoding, LowerError, LowerOptions, lower};
 pub use pipeline::{
-    Budgets, Context, Error, OptLevel, Options, Pass, PassRun, Pipeline, Registry, Remark, RemarkKind, Report,
+    Budgets, Context, Error, OptLevel, Options, Pass, PassRun, Pipeline, Registry, Remark, RemarkKind, Report, Subject,
 };

@@ -1,5 +1,7 @@
 //! Joins modules into one program.
 
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use std::collections::hash_map::Entry;

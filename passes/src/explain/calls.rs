@@ -32,7 +32,8 @@ impl<'a> Calls<'a> {
     pub(super) fn new(module: &'a Module) -> Self {
         let references = References::new(module);
         let mut targets: IndexSet<_, _> = references.bottom_up().iter().copied().map(Target::Func).collect();
-        let (mut graph, mut looping, mut called_in_loops) = (Graph::new(targets.len()), SecondaryMap::new(), Vec::new());
+        let (mut graph, mut looping, mut called_in_loops) =
+            (Graph::new(targets.len()), SecondaryMap::new(), Vec::new());
         let mut link = |from, to| {
             let (from, to) = (targets.insert_full(from).0, targets.insert_full(to).0);
             graph.add_edge(from, to);
@@ -53,10 +54,13 @@ impl<'a> Calls<'a> {
                     for (held, result) in body.insts().filter_map(|inst| inst.op.instance().zip(inst.result)) {
                         link(Target::Suspended(body[result].ty), Target::Func(held.func));
                     }
-                    for (block, call) in body.blocks().filter_map(|block| Some((block, body[block].terminator.call()?))) {
+                    for (block, call) in body.blocks().filter_map(|block| Some((block, body[block].terminator.call()?)))
+                    {
                         let callee = match call.callee {
                             Callee::Direct(instance) => Target::Func(instance.func),
-                            Callee::Closure(held) | Callee::Force(held) => Target::Suspended(module.type_of(body, held)),
+                            Callee::Closure(held) | Callee::Force(held) => {
+                                Target::Suspended(module.type_of(body, held))
+                            }
                         };
                         let callee = link(Target::Func(func), callee);
                         called_in_loops.extend(looping[func][block.index()].then_some(callee));

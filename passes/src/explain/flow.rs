@@ -38,15 +38,25 @@ pub(super) struct Path {
 /// The way on from a node.
 #[derive(Clone, Copy)]
 struct Way {
-    /// The first hop that is worth telling, and the node that it leads to.
-    hop: Option<((Hop, Loc), usize)>,
-    end: (Need, Loc),
+    /// Where its hops start in [`Flow::hops`].
+    first: Option<usize>,
+    need: Need,
+    loc: Loc,
 }
 
 pub(super) struct Flow {
     nodes: IndexSet<(Slot, Type), FxBuildHasher>,
     ways: Vec<Option<Way>>,
+    /// Linked lists, which share their tails.
+    hops: Vec<((Hop, Loc), Option<usize>)>,
     recursive: FxHashMap<Type, bool>,
+}
+
+impl Way {
+    /// A use that a pass could serve in place explains an object only if it is reached across some boundary.
+    fn beats(self, found: Self) -> bool {
+        self.need.is_servable() && found.need.is_servable() && self.first.is_some() && found.first.is_none()
+    }
 }
 
 impl Flow {
@@ -56,41 +66,46 @@ impl Flow {
             builder.function(func, body, calls.has_unknown_callers(func));
         }
         let Graph { nodes, sources, mut uses, recursive, .. } = builder.graph;
-        uses.sort_by_key(|&(_, (need, _))| need.rank());
-        let mut ways = vec![None; nodes.len()];
-        for equals in uses.chunk_by(|(_, (one, _)), (_, (other, _))| one.rank() == other.rank()) {
-            let mut queue: VecDeque<_> = equals.iter().map(|&(node, end)| (node, Way { hop: None, end })).collect();
+        uses.sort_by_key(|(_, way)| way.need.rank());
+        let (mut ways, mut hops) = (vec![None; nodes.len()], Vec::new());
+        for equals in uses.chunk_by(|(_, one), (_, other)| one.need.rank() == other.need.rank()) {
+            let mut queue = VecDeque::from_iter(equals.iter().copied());
             while let Some((node, way)) = queue.pop_front() {
-                if ways[node].is_none() {
-                    ways[node] = Some(way);
-                    let before = |&(source, hop): &(usize, Option<_>)| {
-                        (source, Way { hop: hop.map(|hop| (hop, node)).or(way.hop), ..way })
-                    };
-                    queue.extend(sources[node].iter().map(before));
+                if ways[node].is_some_and(|found| !way.beats(found)) {
+                    continue;
+                }
+                ways[node] = Some(way);
+                for &(source, hop) in &sources[node] {
+                    let first = hop.map(|_| hops.len()).or(way.first);
+                    hops.extend(hop.map(|hop| (hop, way.first)));
+                    queue.push_back((source, Way { first, ..way }));
                 }
             }
         }
-        Self { nodes, ways, recursive }
+        Self { nodes, ways, hops, recursive }
     }
 
     /// The path of the object of type `ty` that `local` is.
     pub(super) fn path(&self, func: Func, local: Local, ty: Type) -> Path {
         let way = self.nodes.get_index_of(&(Slot::Local(func, local), ty)).and_then(|node| self.ways[node]);
-        let hops = std::iter::successors(way.and_then(|way| way.hop), |&(_, node)| self.ways[node]?.hop);
+        let links = std::iter::successors(way.and_then(|way| way.first), |&link| self.hops[link].1);
         Path {
-            hops: hops.map(|(hop, _)| hop).take(HOPS).collect(),
-            end: way.map(|way| way.end),
+            hops: links.map(|link| self.hops[link].0).take(HOPS).collect(),
+            end: way.map(|way| (way.need, way.loc)),
             is_recursive: self.recursive.get(&ty) == Some(&true),
         }
     }
 }
 
+/// A node that flows into another, with the hop between them if it is worth telling.
+type Source = (usize, Option<(Hop, Loc)>);
+
 #[derive(Default)]
 struct Graph {
     nodes: IndexSet<(Slot, Type), FxBuildHasher>,
     /// For each node, those that flow into it.
-    sources: Vec<Vec<(usize, Option<(Hop, Loc)>)>>,
-    uses: Vec<(usize, (Need, Loc))>,
+    sources: Vec<Vec<Source>>,
+    uses: Vec<(usize, Way)>,
     objects: FxHashMap<Type, Rc<[Type]>>,
     recursive: FxHashMap<Type, bool>,
     facts: TypeFacts,
@@ -119,7 +134,8 @@ impl Builder<'_> {
         let (scope, function) = (Scope(func, body), &self.module[func]);
         if is_held {
             let need = if function.is_root() { Need::Exported(func) } else { Need::Suspended(func) };
-            (0..function.results.len()).for_each(|position| self.needs(self.result(func, position), need, function.loc));
+            (0..function.results.len())
+                .for_each(|position| self.needs(self.result(func, position), need, function.loc));
         }
         let cfg = Cfg::new(body);
         for data in cfg.reverse_postorder().iter().map(|&block| &body[block]) {
@@ -144,7 +160,11 @@ impl Builder<'_> {
                 Terminator::Call(call) => self.call(scope, call, data.loc),
                 Terminator::Return(values) => {
                     for (position, &value) in values.iter().enumerate() {
-                        self.flow(scope.holder(value), self.result(func, position), Some((Hop::Returned(func), data.loc)));
+                        self.flow(
+                            scope.holder(value),
+                            self.result(func, position),
+                            Some((Hop::Returned(func), data.loc)),
+                        );
                     }
                 }
                 Terminator::Throw(value) => self.needs(scope.holder(*value), Need::Thrown, data.loc),
@@ -181,7 +201,9 @@ impl Builder<'_> {
                 }
                 (Op::Closure(held) | Op::Lazy(held, _), _) => Need::Captured(held.func),
                 (Op::Box | Op::New | Op::Ready | Op::NewArray | Op::ArrayOf | Op::SliceOf, _) => Need::Stored(made),
-                (Op::Set(_), 1) | (Op::Store, 2) | (Op::Fill, 3) => Need::Stored(self.module.type_of(scope.1, inst.args[0])),
+                (Op::Set(_), 1) | (Op::Store, 2) | (Op::Fill, 3) => {
+                    Need::Stored(self.module.type_of(scope.1, inst.args[0]))
+                }
                 (Op::SetGlobal(global), _) => Need::Global(global),
                 (Op::Compare(_), _) => Need::Compared,
                 (Op::Load | Op::Store, 0) if is_variable(1) => Need::Indexed,
@@ -256,7 +278,7 @@ impl Builder<'_> {
                 Need::Stored(container) if self.graph.recursive[&object] => Need::Nested(container),
                 _ => need,
             };
-            self.graph.uses.push((node, (need, loc)));
+            self.graph.uses.push((node, Way { first: None, need, loc }));
         }
     }
 

@@ -6,6 +6,8 @@
 mod calls;
 mod flow;
 mod need;
+#[cfg(test)]
+mod tests;
 
 use groat_ir::{Body, Cfg, Diagnostic, Func, Inst, Laziness, Loc, Module, Op, TypeKind};
 use rustc_hash::FxHashMap;
@@ -100,17 +102,22 @@ impl Allocation {
             message += &format!(" in `@{}`", module.function(self.func)?.name);
         }
         let diagnostic = if deny { Diagnostic::error(message) } else { Diagnostic::warning(message) };
-        let details = self.details(module).into_iter().map(|(label, text)| format!("{label}: {text}"));
-        Some(diagnostic.at(module, self.loc).note(details.collect::<Vec<_>>().join("\n")))
+        let details = self.details(module).into_iter();
+        Some(details.fold(diagnostic.at(module, self.loc), |all, (label, text)| all.labelled_note(label, text)))
     }
 
     /// The explanation as lines of text, each with a label: `because`, `path`, `missed` or `help`.
     pub fn details(&self, module: &Module) -> Vec<(&'static str, String)> {
         let at = |loc| module.show_loc(loc).map_or_else(String::new, |place| format!(" ({place})"));
-        let steps = self.chain.iter().map(|step| ("path", format!("{}{}", step.message, at(step.loc))));
+        // A chain whose only step is the reason would say it twice.
+        let (because, steps) = match &self.chain[..] {
+            [only] if self.message.ends_with(&only.message) => (self.message.clone() + &at(only.loc), &[][..]),
+            steps => (self.message.clone(), steps),
+        };
+        let steps = steps.iter().map(|step| ("path", format!("{}{}", step.message, at(step.loc))));
         let remarks = self.remarks.iter().map(|it| ("missed", format!("{}: {}{}", it.pass, it.message, at(it.loc))));
         let hints = self.hints.iter().map(|hint| ("help", hint.clone()));
-        [("because", self.message.clone())].into_iter().chain(steps).chain(remarks).chain(hints).collect()
+        [("because", because)].into_iter().chain(steps).chain(remarks).chain(hints).collect()
     }
 }
 
@@ -130,9 +137,11 @@ impl Explainer<'_> {
         let module = self.module;
         let result = inst.result.expect("an allocation has a result");
         let ty = body[result].ty;
-        let path = if need::has_dynamic_size(module, inst) { Path::default() } else { self.flow.path(func, result, ty) };
+        let path =
+            if need::has_dynamic_size(module, inst) { Path::default() } else { self.flow.path(func, result, ty) };
         let (reason, message) = need::conclude(module, inst, ty, &path);
-        let mut chain: Vec<Step> = path.hops.iter().map(|&(hop, loc)| Step { loc, message: hop.show(module) }).collect();
+        let mut chain: Vec<Step> =
+            path.hops.iter().map(|&(hop, loc)| Step { loc, message: hop.show(module) }).collect();
         chain.extend(path.end.map(|(need, loc)| Step { loc, message: need.show(module, ty) }));
 
         let mut remarks: Vec<Remark> = Vec::new();

@@ -71,7 +71,7 @@ impl Hop {
         match self {
             Self::Passed(func) => format!("passed to `@{}`", module[func].name),
             Self::Returned(func) => format!("returned from `@{}`", module[func].name),
-            Self::Joined => "merged with another value where paths join".to_owned(),
+            Self::Joined => "passed into a join".to_owned(),
             Self::Looped => "carried around a loop".to_owned(),
         }
     }
@@ -116,13 +116,20 @@ impl Need {
         }
     }
 
+    /// Whether the use needs no memory where the object's construction is in sight.
+    pub(super) fn is_servable(self) -> bool {
+        matches!(self, Self::Called | Self::Forced | Self::Read)
+    }
+
     /// What is done to an object of type `ty`.
     pub(super) fn show(self, module: &Module, ty: Type) -> String {
         match self {
             Self::Nested(container) | Self::Stored(container) if container == ty => {
                 format!("stored in another `{}`", module.show_type(ty, &[]))
             }
-            Self::Nested(container) | Self::Stored(container) => format!("stored in {}", with_article(module, container)),
+            Self::Nested(container) | Self::Stored(container) => {
+                format!("stored in {}", with_article(module, container))
+            }
             Self::Extern(func) => format!("passed to the extern `@{}`", module[func].name),
             Self::Exported(func) => format!("handed to the caller of the export `@{}`", module[func].name),
             Self::Compared => "compared by identity".to_owned(),
@@ -136,6 +143,7 @@ impl Need {
             Self::Forced => "forced".to_owned(),
             Self::Indexed => "indexed by a number that is known only at run time".to_owned(),
             Self::Operand(name) => format!("used whole by `{name}`"),
+            Self::Read if matches!(module.kind(ty), TypeKind::Box(_) | TypeKind::Dyn) => "opened".to_owned(),
             Self::Read => "read or written".to_owned(),
         }
     }
@@ -155,7 +163,9 @@ pub(super) fn conclude(module: &Module, inst: &Inst, ty: Type, path: &Path) -> (
     if has_dynamic_size(module, inst) {
         return (Reason::DynamicSize, "its length is known only at run time".to_owned());
     }
-    let Some((need, _)) = path.end else { return (Reason::Unused, "nothing uses it, but no pass removed it".to_owned()) };
+    let Some((need, _)) = path.end else {
+        return (Reason::Unused, "nothing uses it, but no pass removed it".to_owned());
+    };
     let crossing = path.hops.first().map(|(hop, _)| hop.show(module));
     let recursive = || {
         let contents = module.type_arguments(ty).first().copied().unwrap_or(ty);
@@ -166,17 +176,23 @@ pub(super) fn conclude(module: &Module, inst: &Inst, ty: Type, path: &Path) -> (
             return (Reason::RecursiveType, format!("it is part of {}, which has no flat form", recursive()));
         }
         (Need::Read, Some(crossing)) if path.is_recursive => {
-            return (Reason::RecursiveType, format!("it is {crossing} as part of {}", recursive()));
+            return (Reason::RecursiveType, format!("as part of {}, it is {crossing}", recursive()));
         }
         (Need::Read, Some(crossing)) => {
             let nature = if matches!(module.kind(ty), TypeKind::Box(_)) { "whole" } else { "by reference" };
-            return (Reason::Crosses, format!("it is kept {nature} while it is {crossing}"));
+            return (Reason::Crosses, format!("it is {crossing} {nature}"));
         }
-        (Need::Read, None) => {
+        (Need::Argument | Need::Suspended(_), _) if path.is_recursive => {
+            return (Reason::RecursiveType, format!("as part of {}, it is {}", recursive(), need.show(module, ty)));
+        }
+        (Need::Read | Need::Called, None) => {
             return (Reason::Local, "it is only used where it is made, but no pass took it apart".to_owned());
         }
         (Need::Forced, _) => {
-            return (Reason::Forced, "it is forced later, and no pass showed that it can be computed at once".to_owned());
+            return (
+                Reason::Forced,
+                "it is forced later, and no pass showed that it can be computed at once".to_owned(),
+            );
         }
         (Need::Extern(_) | Need::Exported(_), _) => Reason::Foreign,
         (Need::Compared, _) => Reason::Identity,

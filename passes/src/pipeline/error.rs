@@ -1,6 +1,6 @@
 //! The ways in which a pipeline can fail.
 
-use groat_ir::Loc;
+use groat_ir::{Diagnostic, Loc, Module};
 
 /// Why a pipeline could not be made or run.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,6 +35,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// The error with its place in `module`, ready to show.
+    pub fn diagnostic(&self, module: &Module) -> Diagnostic {
+        Diagnostic::error(self).at(module, self.loc())
+    }
+
     /// The place in the frontend's source, if there is one.
     pub fn loc(&self) -> Loc {
         match self {

@@ -5,6 +5,7 @@ mod error;
 mod options;
 mod pass;
 mod report;
+mod snapshot;
 
 use std::fmt;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub use error::Error;
 pub use options::{Budgets, Options};
 pub use pass::{Context, Pass};
 pub use report::{PassRun, Remark, RemarkKind, Report};
+pub use snapshot::Subject;
 
 /// Where the budget `rounds` stops having any effect.
 const MAX_ROUNDS: usize = 1000;

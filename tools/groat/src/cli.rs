@@ -24,6 +24,8 @@ pub(crate) enum Command {
     Run(Run),
     /// Optimize a program and write an executable or an object file
     Build(Build),
+    /// List the allocations that optimization leaves, and the reason for each
+    Explain(Explain),
     /// Run IR files that hold their own expectations
     Test(Test),
     /// Print a completion script for a shell
@@ -91,6 +93,31 @@ pub(crate) enum Product {
 }
 
 #[derive(Args)]
+pub(crate) struct Explain {
+    /// How to show the allocations
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+    /// Run the program in the interpreter, and rank the allocations by count
+    #[arg(long)]
+    pub(crate) profile: bool,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub(crate) output: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) optimize: Optimize,
+    /// The program's arguments, for `--profile`
+    #[arg(last = true, value_name = "ARG", help_heading = None)]
+    pub(crate) args: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+    Html,
+}
+
+#[derive(Args)]
 pub(crate) struct Test {
     /// IR files, or folders to search for them
     #[arg(required = true, value_name = "PATH")]
@@ -122,6 +149,9 @@ pub(crate) struct Optimize {
     /// How a `dyn` is represented
     #[arg(long = "dyn", value_name = "ENCODING", default_value_t, value_parser = encodings())]
     pub(crate) dyn_encoding: DynEncoding,
+    /// Fail if a `noalloc` function still allocates at `-O2`
+    #[arg(long)]
+    pub(crate) deny_alloc: bool,
     #[command(flatten)]
     pub(crate) watch: Watch,
 }

@@ -98,7 +98,7 @@ pub(crate) fn lower(module: &Module, options: &LowerOptions) -> Result<Program, 
         || module.constants().any(|(_, constant)| !constant.type_params.is_empty())
     {
         let run = Pipeline::new(OptLevel::O0).run(module.to_mut());
-        run.map_err(|error| Diagnostic::error(&error).at(&module, error.loc()))?;
+        run.map_err(|error| error.diagnostic(&module))?;
     }
     groat_passes::lower(&module, options).map_err(Diagnostic::error)
 }

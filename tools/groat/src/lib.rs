@@ -27,6 +27,7 @@
 mod cli;
 mod compile;
 mod dot;
+mod explain;
 mod filetest;
 mod optimize;
 mod output;
@@ -103,6 +104,7 @@ impl Driver {
             Command::Opt(args) => self.opt_command(&args, sources).map(|()| 0),
             Command::Run(args) => self.run_command(&args, sources),
             Command::Build(args) => self.build_command(&args, sources).map(|()| 0),
+            Command::Explain(args) => self.explain_command(&args, sources).map(|()| 0),
             Command::Test(args) => self.test_command(&args),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -4,9 +4,10 @@ use std::io;
 use std::time::Duration;
 
 use groat_ir::{Diagnostic, Module, Printer};
-use groat_passes::{Options, Pipeline, Remark, RemarkKind, Report};
+use groat_passes::{OptLevel, Options, Pipeline, Remark, RemarkKind, Report};
 
-use crate::cli::{self, Optimize};
+use crate::cli::{self, Optimize, Watch};
+use crate::explain::check_noalloc;
 use crate::sources::Sources;
 use crate::{Driver, output};
 
@@ -15,16 +16,13 @@ impl Driver {
     pub(crate) fn load(&self, args: &Optimize, sources: &mut Sources) -> Result<Module, Diagnostic> {
         let pipeline = self.pipeline(args)?;
         let mut module = sources.load(&args.files)?;
-        run(&pipeline, args, &mut module)?;
+        run(&pipeline, args, &mut module, sources)?;
         Ok(module)
     }
 
     pub(crate) fn pipeline(&self, args: &Optimize) -> Result<Pipeline, Diagnostic> {
-        let mut options = Options::default();
-        options.verify_each = args.watch.verify_each;
+        let mut options = options(args);
         options.pass_limit = args.pass_limit;
-        options.dyn_encoding = args.dyn_encoding;
-        options.budgets = cli::budgets(&args.budgets);
         let pipeline = match &args.passes {
             Some(names) => (self.passes.pipeline(names))
                 .map_err(|error| Diagnostic::error(error).note("`groat opt --list-passes` lists the passes"))?,
@@ -40,8 +38,36 @@ impl Driver {
     }
 }
 
-pub(crate) fn run(pipeline: &Pipeline, args: &Optimize, module: &mut Module) -> Result<Report, Diagnostic> {
-    let watch = &args.watch;
+fn options(args: &Optimize) -> Options {
+    let mut options = Options::default();
+    options.verify_each = args.watch.verify_each;
+    options.dyn_encoding = args.dyn_encoding;
+    options.budgets = cli::budgets(&args.budgets);
+    options
+}
+
+/// Optimizes a module, and checks its `noalloc` functions.
+pub(crate) fn run(
+    pipeline: &Pipeline,
+    args: &Optimize,
+    module: &mut Module,
+    sources: &mut Sources,
+) -> Result<Report, Diagnostic> {
+    // `noalloc` is a promise about `-O2`. Under another pipeline it is checked only on demand, on a copy.
+    let is_full = args.level == OptLevel::O2 && args.passes.is_none() && args.pass_limit.is_none();
+    if args.deny_alloc && !is_full {
+        let mut copy = module.clone();
+        let report = Pipeline::new(OptLevel::O2).with_options(options(args)).run(&mut copy);
+        check_noalloc(&copy, &report.map_err(|error| error.diagnostic(&copy))?, true, sources)?;
+    }
+    let report = run_watched(pipeline, &args.watch, module)?;
+    if is_full {
+        check_noalloc(module, &report, args.deny_alloc, sources)?;
+    }
+    Ok(report)
+}
+
+fn run_watched(pipeline: &Pipeline, watch: &Watch, module: &mut Module) -> Result<Report, Diagnostic> {
     let print = |module: &Module| Printer::new(module).locations(watch.locations).to_string();
     let mut previous = watch.print_changed.then(|| print(module));
     let mut count = 0;
@@ -62,7 +88,7 @@ pub(crate) fn run(pipeline: &Pipeline, args: &Optimize, module: &mut Module) -> 
             output::log(format!("{heading}\n{}", print(module)));
         }
     });
-    let report = report.map_err(|error| Diagnostic::error(&error).at(module, error.loc()))?;
+    let report = report.map_err(|error| error.diagnostic(module))?;
     if watch.remarks {
         report.remarks().for_each(|remark| output::log(show_remark(module, remark)));
     }

@@ -32,7 +32,11 @@ impl Sources {
         // A location may name anything, and reading a pipe or a device might never end.
         let read = || Path::new(file).is_file().then(|| fs::read(file).ok()).flatten();
         let decode = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
-        self.texts.entry(file.to_owned()).or_insert_with(|| read().map(decode)).as_deref()
+        self.texts
+            .entry(file.to_owned())
+            .or_insert_with(|| read().map(decode))
+            .as_deref()
+            .map(|text| text.trim_start_matches('\u{feff}'))
     }
 
     /// Adds the lines that a diagnostic points at.

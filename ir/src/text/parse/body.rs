@@ -164,6 +164,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn bind(&mut self, Binding { token, name, stated }: Binding<'a>, ty: Type) -> Parsed<Local> {
+        self.within_limits(token, ty)?;
         if let Some(stated) = stated {
             self.typed(token, |typing| typing.check("result", &[stated], &[ty]))?;
         }

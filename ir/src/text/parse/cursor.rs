@@ -128,7 +128,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    pub(super) fn fail<T>(&self, token: Token<'a>, message: impl Display) -> Parsed<T> {
+    pub(super) fn fail<T>(&self, token: Token<'_>, message: impl Display) -> Parsed<T> {
         let error = Diagnostic::error(message).at_position(self.module.text(self.file), token.line, token.column);
         Err(error.underline(token.text.chars().count()))
     }

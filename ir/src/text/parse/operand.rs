@@ -115,7 +115,8 @@ impl<'a> Parser<'a> {
 
     pub(super) fn result_type(&self, token: Token<'a>, application: &Application) -> Parsed<Option<Type>> {
         let operands: Vec<Type> = application.args.iter().map(|&arg| self.type_of(arg)).collect();
-        self.typed(token, |typing| typing.result(application.op, &operands, application.stated))
+        let result = self.typed(token, |typing| typing.result(application.op, &operands, application.stated))?;
+        result.map(|ty| self.within_limits(token, ty)).transpose()
     }
 
     pub(super) fn item(&mut self) -> Parsed<Item> {

@@ -2,9 +2,9 @@
 
 use super::cursor::quote;
 use super::{Parsed, Parser};
-use crate::limits::TYPE_DEPTH;
-use crate::text::BASIC_TYPES;
-use crate::text::lex::Kind;
+use crate::limits::{TYPE_DEPTH, TYPE_SIZE};
+use crate::text::lex::{Kind, Token};
+use crate::text::{BASIC_TYPES, is_reserved};
 use crate::{Case, Decl, Type, TypeDef, TypeKind};
 
 impl Parser<'_> {
@@ -35,10 +35,25 @@ impl Parser<'_> {
         Ok(types)
     }
 
+    /// Refuses an inferred type that is past the limits. Each line of text can double one.
+    pub(super) fn within_limits(&self, token: Token<'_>, ty: Type) -> Parsed<Type> {
+        match self.module.type_extent(ty) {
+            extent if extent.depth > TYPE_DEPTH => self.too_deep(token),
+            extent if extent.size > TYPE_SIZE => {
+                self.fail(token, format!("this type has more than the limit of {TYPE_SIZE} nodes"))
+            }
+            _ => Ok(ty),
+        }
+    }
+
+    fn too_deep(&self, token: Token<'_>) -> Parsed<Type> {
+        self.fail(token, format!("this type nests deeper than the limit of {TYPE_DEPTH}"))
+    }
+
     fn nested_type(&mut self, depth: u32) -> Parsed<Type> {
         let token = self.peek();
         if depth > TYPE_DEPTH {
-            return self.fail(token, format!("this type nests deeper than the limit of {TYPE_DEPTH}"));
+            return self.too_deep(token);
         }
         if let Some(&(_, ty)) = BASIC_TYPES.iter().find(|(name, _)| self.eat(name)) {
             return Ok(ty);
@@ -98,7 +113,7 @@ impl Parser<'_> {
 
     pub(super) fn at_class(&mut self) -> bool {
         let start = self.position;
-        let found = self.peek().kind == Kind::Word && !crate::text::is_reserved(self.peek().text) && {
+        let found = self.peek().kind == Kind::Word && !is_reserved(self.peek().text) && {
             self.name(Kind::Word, "a class").is_ok_and(|(_, name)| self.find_class(&name).is_some())
         };
         self.position = start;

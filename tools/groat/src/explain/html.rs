@@ -23,10 +23,12 @@ pub(super) fn render(findings: &Findings<'_>, sources: &mut Sources, before: &st
             files.entry(module.text(file)).or_default().entry(allocation.loc.line()).or_default().push(number);
         }
     }
-    let title = escape(&module.main().and_then(|main| module[main].loc.file()).map_or_else(
-        || "Allocations".to_owned(),
-        |file| format!("Allocations in {}", module.text(file)),
-    ));
+    let title = escape(
+        &module
+            .main()
+            .and_then(|main| module[main].loc.file())
+            .map_or_else(|| "Allocations".to_owned(), |file| format!("Allocations in {}", module.text(file))),
+    );
     let mut shown = vec![false; findings.allocations.len()];
     let mut listings = String::new();
     for (file, marks) in &files {
@@ -34,12 +36,13 @@ pub(super) fn render(findings: &Findings<'_>, sources: &mut Sources, before: &st
             listings += &format!("<h2>{}</h2>\n{}", escape(file), listing(findings, text, marks, &mut shown));
         }
     }
-    let elsewhere: String = (0..shown.len()).filter(|&number| !shown[number]).map(|number| card(findings, number)).collect();
+    let elsewhere: String =
+        (0..shown.len()).filter(|&number| !shown[number]).map(|number| card(findings, number)).collect();
     if !elsewhere.is_empty() {
         listings += &format!("<h2>In source that could not be read</h2>\n{elsewhere}");
     }
     format!(
-        r#"<!doctype html>
+        r##"<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -53,7 +56,7 @@ pub(super) fn render(findings: &Findings<'_>, sources: &mut Sources, before: &st
 <section><h2>IR after</h2><pre>{after}</pre></section>
 </div>
 </html>
-"#,
+"##,
         summary = findings.summary(),
         table = table(findings),
         before = escape(before),
@@ -81,8 +84,10 @@ fn listing(findings: &Findings<'_>, text: &str, marks: &Marks, shown: &mut [bool
     let mut html = String::from("<div class=\"source\">\n");
     for (line, code) in (1..).zip(text.lines()) {
         let numbers = marks.get(&line).map_or(&[][..], Vec::as_slice);
-        let (class, margin) = if numbers.is_empty() { ("", String::new()) } else { (" marked", margin(findings, numbers)) };
-        html += &format!("<div class=\"line{class}\"><b>{margin}</b><i>{line}</i><code>{}</code></div>\n", escape(code));
+        let (class, margin) =
+            if numbers.is_empty() { ("", String::new()) } else { (" marked", margin(findings, numbers)) };
+        html +=
+            &format!("<div class=\"line{class}\"><b>{margin}</b><i>{line}</i><code>{}</code></div>\n", escape(code));
         for &number in numbers {
             shown[number] = true;
             html += &card(findings, number);
@@ -94,7 +99,8 @@ fn listing(findings: &Findings<'_>, text: &str, marks: &Marks, shown: &mut [bool
 fn margin(findings: &Findings<'_>, numbers: &[usize]) -> String {
     let allocations = numbers.iter().map(|&number| &findings.allocations[number]);
     // Allocations at one place in one function share a count.
-    let sites: Option<BTreeMap<_, _>> = allocations.map(|it| Some(((it.func, it.loc.column()), findings.counts(it)?.objects))).collect();
+    let sites: Option<BTreeMap<_, _>> =
+        allocations.map(|it| Some(((it.func, it.loc.column()), findings.counts(it)?.objects))).collect();
     sites.map_or_else(|| counted(numbers.len() as u64, "site"), |sites| sites.values().sum::<u64>().to_string())
 }
 
@@ -113,7 +119,9 @@ fn place(module: &Module, loc: Loc) -> String {
 
 /// A message, with what it has in backticks set as code.
 fn prose(message: &str) -> String {
-    let piece = |(index, text): (usize, &str)| if index % 2 == 1 { format!("<code>{}</code>", escape(text)) } else { escape(text) };
+    let piece = |(index, text): (usize, &str)| {
+        if index % 2 == 1 { format!("<code>{}</code>", escape(text)) } else { escape(text) }
+    };
     message.split('`').enumerate().map(piece).collect()
 }
 

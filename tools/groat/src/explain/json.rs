@@ -9,7 +9,9 @@ use super::Findings;
 
 pub(super) fn render(findings: &Findings<'_>) -> String {
     let module = findings.module;
-    let location = |loc: Loc| loc.file().map(|file| json!({ "file": module.text(file), "line": loc.line(), "column": loc.column() }));
+    let location = |loc: Loc| {
+        loc.file().map(|file| json!({ "file": module.text(file), "line": loc.line(), "column": loc.column() }))
+    };
     let counts = |counts: Allocations| json!({ "objects": counts.objects, "bytes": counts.bytes });
     let remark = |remark: &Remark| {
         json!({
@@ -21,7 +23,8 @@ pub(super) fn render(findings: &Findings<'_>) -> String {
         })
     };
     let allocations = findings.allocations.iter().map(|allocation| {
-        let chain = allocation.chain.iter().map(|step| json!({ "location": location(step.loc), "message": step.message }));
+        let chain =
+            allocation.chain.iter().map(|step| json!({ "location": location(step.loc), "message": step.message }));
         json!({
             "function": module[allocation.func].name,
             "location": location(allocation.loc),

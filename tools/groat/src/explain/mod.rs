@@ -83,7 +83,9 @@ impl Driver {
         ranked.sort_by_cached_key(|allocation| Reverse(findings.counts(allocation).map(|it| (it.objects, it.bytes))));
         findings.allocations = ranked;
         let text = match args.format {
-            Format::Text => text::render(&findings, sources, args.output.is_none() && output::wants_colour(&io::stdout())),
+            Format::Text => {
+                text::render(&findings, sources, args.output.is_none() && output::wants_colour(&io::stdout()))
+            }
             Format::Json => json::render(&findings),
             Format::Html => html::render(&findings, sources, &before.unwrap_or_default()),
         };
@@ -95,15 +97,22 @@ impl Driver {
 fn profile(module: &Module, args: &[OsString]) -> Result<Profile, Diagnostic> {
     require_main(module)?;
     let host = Host::new().args(args.iter().map(|arg| arg.as_encoded_bytes())).inherit_streams();
-    let mut interpreter = Interpreter::new(module, host.stdout(io::BufWriter::new(io::stderr()))).map_err(Diagnostic::error)?;
-    let (_, message) = ending(interpreter.run_main()).map_err(|error| error.note("`--profile` uses the interpreter"))?;
+    let mut interpreter =
+        Interpreter::new(module, host.stdout(io::BufWriter::new(io::stderr()))).map_err(Diagnostic::error)?;
+    let (_, message) =
+        ending(interpreter.run_main()).map_err(|error| error.note("`--profile` uses the interpreter"))?;
     message.into_iter().for_each(output::log);
     let sites = interpreter.profile().into_iter().map(|it| ((it.func, it.loc.or(module[it.func].loc)), it.allocations));
     Ok(Profile { sites: sites.collect(), total: interpreter.allocations() })
 }
 
 /// Reports each allocation that a `noalloc` function can reach. With `deny`, fails if there is one.
-pub(crate) fn check_noalloc(module: &Module, report: &Report, deny: bool, sources: &mut Sources) -> Result<(), Diagnostic> {
+pub(crate) fn check_noalloc(
+    module: &Module,
+    report: &Report,
+    deny: bool,
+    sources: &mut Sources,
+) -> Result<(), Diagnostic> {
     if module.functions().all(|(_, function)| !function.attributes.noalloc) {
         return Ok(());
     }

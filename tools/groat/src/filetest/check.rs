@@ -96,7 +96,7 @@ impl<'a> Test<'a> {
                 options.budgets = cli::budgets(&self.directives.budgets);
                 let mut module = original.clone();
                 let report = pipeline.clone().with_options(options).run(&mut module);
-                let report = report.map_err(|error| Diagnostic::error(&error).at(&module, error.loc()))?;
+                let report = report.map_err(|error| error.diagnostic(&module))?;
                 optimized.push(Optimized { flags: format!("{flags} --dyn {encoding}"), encoding, module, report });
             }
         }
