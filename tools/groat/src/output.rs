@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::{env, fs};
 
@@ -23,15 +23,15 @@ pub(crate) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Diagnostic>
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let (path, permissions) = match fs::metadata(path) {
+    let (path, mode) = match fs::metadata(path) {
         // A device or a pipe must be written, not replaced.
         Ok(existing) if !existing.is_file() => return fs::write(path, bytes),
-        Ok(existing) => (path.canonicalize()?, existing.permissions()),
-        Err(_) => (std::path::absolute(path)?, fs::Permissions::from_mode(0o666)),
+        Ok(existing) => (path.canonicalize()?, existing.permissions().mode()),
+        Err(_) => (std::path::absolute(path)?, 0o666),
     };
-    let created = tempfile::Builder::new().permissions(permissions).tempfile_in(path.parent().unwrap_or(&path));
-    // The full error would name the temporary file, which the user never asked for.
-    let mut file = created.map_err(|error| io::Error::from(error.kind()))?;
+    // The error of `tempfile_in` would name the temporary file, which the user never asked for.
+    let create = |path: &Path| fs::File::options().write(true).create_new(true).mode(mode).open(path);
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
     file.as_file_mut().write_all(bytes)?;
     file.persist(&path)?;
     Ok(())

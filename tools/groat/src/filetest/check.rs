@@ -68,7 +68,7 @@ impl<'a> Test<'a> {
         let observed = match (self.optimize(&mut sources), &self.directives.error) {
             (Ok((original, optimized)), None) => self.run(&original, &optimized),
             (Ok(_), Some(expected)) => Err(Diagnostic::error(format!("expected an error with `{expected}`"))),
-            (Err(error), Some(expected)) if error.to_string().contains(expected) => Ok(Observed::default()),
+            (Err(error), Some(expected)) if error.message().contains(expected) => Ok(Observed::default()),
             (Err(error), Some(expected)) => Err(error.note(format!("the test expects an error with `{expected}`"))),
             (Err(error), None) => Err(error),
         };
