@@ -109,6 +109,7 @@ fn absorb_successors(body: &mut Body, block: Block, entries: &mut SecondaryMap<B
         body[block].insts.extend(insts);
         body[block].terminator = replace(&mut body[next].terminator, jump(next, []));
         body[block].loc = body[next].loc;
+        body[block].name = body[block].name.or(body[next].name).filter(|_| block != Block::ENTRY);
     }
 }
 

@@ -88,6 +88,7 @@ fn merge(module: &Module, members: &[Func]) -> Body {
     let code = |member: Func| module[member].body.as_ref().expect("a member has code");
     let entries: Ordered<Func, Block> =
         members.iter().map(|&member| (member, splice(&mut merged, code(member), &Continuation::Tail))).collect();
+    entries.iter().for_each(|(&member, &entry)| merged[entry].name = Some(module.symbol(&module[member].name)));
     let start = entries[0];
     let params: Vec<Value> = (merged[start].params.clone().into_iter())
         .map(|param| merged.add_param(Block::ENTRY, merged[param].ty, merged[param].name).into())

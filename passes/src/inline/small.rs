@@ -40,6 +40,10 @@ impl Inliner {
         self.recursive[copy] = self.recursive[original];
     }
 
+    pub(crate) fn is_recursive(&self, func: Func) -> bool {
+        self.recursive[func]
+    }
+
     /// Simplifies a function that has been edited, and inlines into it.
     pub(crate) fn refresh(&mut self, module: &mut Module, context: &mut Context, func: Func) {
         edit(module, func, |module, body| simplify(module, body, &self.summaries));

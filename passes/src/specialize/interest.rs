@@ -52,6 +52,10 @@ impl Interests {
         self.types.get_index_of(&ty).is_some_and(|index| interest.0 >> (index % 64) & 1 != 0)
     }
 
+    pub(super) fn forget_params(&mut self, func: Func) {
+        self.params[func].clear();
+    }
+
     fn interest_in(&mut self, ty: Type) -> Interest {
         Interest(1 << (self.types.insert_full(ty).0 % 64))
     }

@@ -213,6 +213,10 @@ impl Specializer {
         self.lineages[copy] = Some(Lineage { origin, parent: caller, weight: request.weight() });
         self.counted[origin] += usize::from(is_counted);
         self.interests.update(module, copy);
+        if self.inliner.is_recursive(copy) {
+            // It does not call itself until it has been searched, so a further copy might only peel it.
+            self.interests.forget_params(copy);
+        }
         Some(copy)
     }
 }
