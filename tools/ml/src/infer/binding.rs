@@ -1,26 +1,19 @@
-//! `let`, `let rec` and functions: generalization, and what each function captures.
+//! `let` and `let rec`, and which type variables they generalize.
 
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::Checker;
+use super::function::{Start, is_function};
 use super::pattern::Binder;
 use super::scope::Value;
 use crate::error::{Pos, Result};
-use crate::syntax::ast::{self, Binding, Literal};
-use crate::typed::{
-    Expr, ExprKind, Free, Function, FunctionId, Group, GroupId, Head, Pattern, PatternKind, Place, Shape, Step, Ty,
-    VarId,
-};
+use crate::syntax::ast::{self, Binding};
+use crate::typed::{Expr, ExprKind, Pattern, PatternKind, Place, Shape, Step, Ty};
 
-/// Where a group starts. Handles grow, so the earlier ones are what it can capture.
-#[derive(Clone, Copy)]
-pub(super) struct Start {
-    var: VarId,
-    group: GroupId,
-    uses: usize,
-}
+/// How many names one pattern may take from a polymorphic value. Each gets a copy of the pattern.
+const PROJECTION_LIMIT: usize = 256;
 
 /// A binding's type as far as it is written down.
 struct Signature {
@@ -29,16 +22,25 @@ struct Signature {
     quantified: Rc<[Ty]>,
 }
 
-/// The names that one `let ... and ...` defines. They come into scope together.
-type Definitions<'s> = IndexMap<&'s str, Value>;
+/// The checked right side of a `let`.
+struct Definition {
+    start: Start,
+    generics: Vec<Ty>,
+    params: Vec<Pattern>,
+    body: Expr,
+    ty: Ty,
+    pos: Pos,
+}
 
-fn is_function(expr: &ast::Expr<'_>) -> bool {
-    match &expr.kind {
-        ast::ExprKind::Fun(..) | ast::ExprKind::Function(..) => true,
-        ast::ExprKind::Annotated(inner, _) => is_function(inner),
-        _ => false,
+impl Definition {
+    /// Whether it is neither a function nor polymorphic, so that a variable can hold it.
+    fn is_plain(&self) -> bool {
+        self.params.is_empty() && self.generics.is_empty()
     }
 }
+
+/// The names that one `let ... and ...` defines. They come into scope together.
+type Definitions<'s> = IndexMap<&'s str, Value>;
 
 fn add<'s>(definitions: &mut Definitions<'s>, name: &'s str, value: Value, pos: Pos) -> Result<()> {
     match definitions.insert(name, value) {
@@ -54,14 +56,9 @@ impl<'s> Checker<'s> {
             if place == Place::TopLevel {
                 self.named_variables.clear();
             }
-            steps.push(match binding.pattern.kind {
-                ast::PatternKind::Var(name) => {
-                    let (step, value) = self.named_binding(name, binding, place)?;
-                    add(&mut definitions, name, value, binding.pattern.pos)?;
-                    step
-                }
-                _ => self.pattern_binding(binding, place, &mut definitions)?,
-            });
+            for (name, value) in self.binding(binding, place, steps)? {
+                add(&mut definitions, name, value, binding.pattern.pos)?;
+            }
         }
         self.define_all(&definitions);
         Ok(())
@@ -71,37 +68,78 @@ impl<'s> Checker<'s> {
         definitions.iter().for_each(|(name, value)| self.scope.values.define(name, value.clone()));
     }
 
-    fn named_binding(&mut self, name: &'s str, binding: &Binding<'s>, place: Place) -> Result<(Step, Value)> {
+    fn binding(&mut self, binding: &Binding<'s>, place: Place, steps: &mut Vec<Step>) -> Result<Vec<(&'s str, Value)>> {
         let (pos, start) = (binding.pattern.pos, self.start());
-        self.enter_definition(name, place);
-        let signature @ Signature { ty, .. } = &self.signature(binding)?;
-        let (params, body) = self.deeper(|this| this.abstraction(&binding.value, *ty))?;
-        let mut generics = self.types.deeper_than(self.level, *ty);
+        let name = if let ast::PatternKind::Var(name) = binding.pattern.kind { Some(name) } else { None };
+        self.enter_definition(name.unwrap_or("main"), place);
+        let signature = self.signature(binding)?;
+        let ty = signature.ty;
+        let (params, body) = self.deeper(|this| this.abstraction(&binding.value, ty))?;
+        let mut generics = self.types.deeper_than(self.level, ty);
         if params.is_empty() && !generics.is_empty() && !self.is_value(&body) {
             self.types.hoist(&std::mem::take(&mut generics), self.level);
         }
-        self.check_generality(signature, &generics, pos)?;
-        if params.is_empty() && generics.is_empty() {
-            let var = self.variable(name, *ty, place, pos);
-            return Ok((Step::Let(Pattern::variable(var, *ty, pos), body), Value::Var(var)));
+        self.check_generality(&signature, &generics, pos)?;
+        let definition = Definition { start, generics, params, body, ty, pos };
+        match name {
+            Some(name) => Ok(vec![(name, self.define(name, definition, place, steps))]),
+            None if definition.is_plain() => {
+                let mut binder = Binder::new(place);
+                steps.push(Step::Let(self.pattern(&binding.pattern, ty, &mut binder)?, definition.body));
+                Ok(binder.bound().map(|(name, var)| (name, Value::Var(var))).collect())
+            }
+            None => {
+                let whole = self.define("whole", definition, place, steps);
+                self.projections(&binding.pattern, &whole, place, steps)
+            }
+        }
+    }
+
+    fn define(&mut self, name: &str, definition: Definition, place: Place, steps: &mut Vec<Step>) -> Value {
+        let Definition { start, ty, pos, .. } = definition;
+        if definition.is_plain() {
+            let var = self.variable(name, ty, place, pos);
+            steps.push(Step::Let(Pattern::variable(var, ty, pos), definition.body));
+            return Value::Var(var);
         }
         let group = self.group(place);
         let function = self.declare(name, group, pos);
-        (self.functions[function].params, self.functions[function].body) = (params, body);
-        Ok((Step::Define(group, Vec::new()), Value::Function(function, *ty, self.finish(group, start, generics))))
+        (self.functions[function].params, self.functions[function].body) = (definition.params, definition.body);
+        steps.push(Step::Define(group, Vec::new()));
+        Value::Function(function, ty, self.finish(group, start, definition.generics))
     }
 
-    /// A `let` that takes its value apart. The names that it binds are not polymorphic.
-    fn pattern_binding(&mut self, binding: &Binding<'s>, place: Place, names: &mut Definitions<'s>) -> Result<Step> {
-        self.enter_definition("main", place);
-        let ty = self.signature(binding)?.ty;
-        let mut binder = Binder::new(place);
-        // The value goes first, since its type tells which record or variant the pattern means.
-        let value = self.deeper(|this| this.check(&binding.value, ty))?;
-        let pattern = self.deeper(|this| this.pattern(&binding.pattern, ty, &mut binder))?;
-        self.keep_monomorphic(ty);
-        binder.bound().try_for_each(|(name, var)| add(names, name, Value::Var(var), pattern.pos))?;
-        Ok(Step::Let(pattern, value))
+    /// Takes a polymorphic value apart: each name `x` is defined as `let pattern = whole in x`.
+    fn projections(
+        &mut self,
+        pattern: &ast::Pattern<'s>,
+        whole: &Value,
+        place: Place,
+        steps: &mut Vec<Step>,
+    ) -> Result<Vec<(&'s str, Value)>> {
+        let pos = pattern.pos;
+        let destructure = |this: &mut Self| {
+            let (value, mut binder) = (this.reference(whole, pos)?, Binder::new(Place::Local));
+            Ok((Step::Let(this.pattern(pattern, value.ty, &mut binder)?, value), binder.bound().collect::<Vec<_>>()))
+        };
+        // The pattern is matched here, whether or not any name is used.
+        let (step, names) = self.deeper(destructure)?;
+        steps.push(step);
+        if names.len() > PROJECTION_LIMIT {
+            return pos.fail(format!("this takes a polymorphic value apart into more than {PROJECTION_LIMIT} names"));
+        }
+        let definitions = names.into_iter().enumerate().map(|(index, (name, _))| {
+            let start = self.start();
+            let (step, bound) = self.deeper(destructure)?;
+            let part = self.reference(&Value::Var(bound[index].1), pos)?;
+            let (ty, generics) = (part.ty, self.types.deeper_than(self.level, part.ty));
+            let body = Expr { kind: ExprKind::Block(vec![step], Box::new(part)), ty, pos };
+            Ok((
+                name,
+                self.define(name, Definition { start, generics, params: Vec::new(), body, ty, pos }, place, steps),
+            ))
+        });
+        definitions.collect()
     }
 
     pub(super) fn recursive_bindings(&mut self, bindings: &[Binding<'s>], place: Place) -> Result<Step> {
@@ -118,7 +156,7 @@ impl<'s> Checker<'s> {
                 // It is declared before the group starts, so that the group captures it.
                 let var = self.variable(name, signature.ty, place, pos);
                 add(&mut definitions, name, Value::Var(var), pos)?;
-                self.keep_monomorphic(signature.ty);
+                self.types.hoist(&self.types.variables(signature.ty), self.level);
                 values.push((var, name, binding));
             }
         }
@@ -149,11 +187,6 @@ impl<'s> Checker<'s> {
             Ok((var, self.deeper(|this| this.check(&binding.value, this.variables[var].ty))?))
         });
         Ok(Step::Define(group, values.collect::<Result<_>>()?))
-    }
-
-    fn keep_monomorphic(&mut self, ty: Ty) {
-        let variables = self.types.variables(ty);
-        self.types.hoist(&variables, self.level);
     }
 
     fn signature(&mut self, binding: &Binding<'s>) -> Result<Signature> {
@@ -204,102 +237,5 @@ impl<'s> Checker<'s> {
             }
             _ => false,
         }
-    }
-
-    /// The parameters and the body of `expr`. Only a `fun` or a `function` has parameters.
-    pub(super) fn abstraction(&mut self, expr: &ast::Expr<'s>, expected: Ty) -> Result<(Vec<Pattern>, Expr)> {
-        let pos = expr.pos;
-        match &expr.kind {
-            ast::ExprKind::Annotated(inner, ty) if is_function(inner) => {
-                let ty = self.annotation(ty)?;
-                self.unify("expression", ty, expected, pos)?;
-                self.abstraction(inner, ty)
-            }
-            ast::ExprKind::Fun(params, body) => self.scoped(|this| {
-                let (params, result) = this.params(params, expected, pos)?;
-                Ok((params, this.check(body, result)?))
-            }),
-            ast::ExprKind::Function(params, clauses) => self.scoped(|this| {
-                let (mut params, rest) = this.params(params, expected, pos)?;
-                let parts = this.split("function", Head::Arrow, 2, rest, pos)?;
-                let (param, scrutinee) = this.parameter(parts[0], pos);
-                params.push(param);
-                let clauses = this.clauses(clauses, parts[0], parts[1])?;
-                let kind = ExprKind::Match { scrutinee: Box::new(scrutinee), clauses, handlers: Vec::new() };
-                Ok((params, Expr { kind, ty: parts[1], pos }))
-            }),
-            _ => Ok((Vec::new(), self.check(expr, expected)?)),
-        }
-    }
-
-    /// Brings the parameters of a function of type `ty` into scope, and gives the type that remains.
-    fn params(&mut self, params: &[ast::Pattern<'s>], mut ty: Ty, pos: Pos) -> Result<(Vec<Pattern>, Ty)> {
-        let mut checked = Vec::new();
-        for param in params {
-            let parts = self.split("function", Head::Arrow, 2, ty, pos)?;
-            checked.push(self.local_pattern(param, parts[0])?);
-            ty = parts[1];
-        }
-        Ok((checked, ty))
-    }
-
-    /// A variable that the source does not name: the pattern that binds it, and a use.
-    pub(super) fn parameter(&mut self, ty: Ty, pos: Pos) -> (Pattern, Expr) {
-        let var = self.variable("arg", ty, Place::Local, pos);
-        (Pattern::variable(var, ty, pos), Expr { kind: ExprKind::Var(var), ty, pos })
-    }
-
-    /// A function without a name of its own, whose code has been checked since `start`.
-    pub(super) fn anonymous(
-        &mut self,
-        kind: &str,
-        start: Start,
-        params: Vec<Pattern>,
-        body: Expr,
-        pos: Pos,
-    ) -> FunctionId {
-        let group = self.group(Place::Local);
-        let function = self.declare(kind, group, pos);
-        (self.functions[function].params, self.functions[function].body) = (params, body);
-        self.finish(group, start, Vec::new());
-        function
-    }
-
-    /// Local functions are named after the top-level definition that holds them.
-    pub(super) fn enter_definition(&mut self, name: &str, place: Place) {
-        if place == Place::TopLevel {
-            self.owner = format!("{}{name}.", self.qualifier);
-        }
-    }
-
-    pub(super) fn start(&self) -> Start {
-        Start { var: self.variables.next_key(), group: self.groups.next_key(), uses: self.uses.len() }
-    }
-
-    pub(super) fn group(&mut self, place: Place) -> GroupId {
-        self.groups.push(Group { members: Vec::new(), generics: Vec::new(), free: Vec::new(), place })
-    }
-
-    /// Adds a function to a group. Its parameters and body come later.
-    pub(super) fn declare(&mut self, name: &str, group: GroupId, pos: Pos) -> FunctionId {
-        let prefix = if self.groups[group].place == Place::TopLevel { &self.qualifier } else { &self.owner };
-        let (name, body) = (format!("{prefix}{name}"), Expr::literal(Literal::Unit, pos));
-        let function = self.functions.push(Function { name, group, params: Vec::new(), body, primitive: None, pos });
-        self.groups[group].members.push(function);
-        function
-    }
-
-    /// Completes a group whose code has been checked since `start`.
-    pub(super) fn finish(&mut self, group: GroupId, start: Start, generics: Vec<Ty>) -> Rc<[Ty]> {
-        let mut free = self.uses.split_off(start.uses);
-        free.retain(|&used| match used {
-            Free::Var(var) => var < start.var,
-            Free::Group(other) => other < start.group,
-        });
-        free.sort_unstable();
-        free.dedup();
-        self.uses.extend(&free);
-        (self.groups[group].free, self.groups[group].generics) = (free, generics);
-        self.groups[group].generics[..].into()
     }
 }

@@ -51,14 +51,18 @@ impl<'s> Checker<'s> {
         self.types.decls[con].fields().iter().position(|field| field.name == label)
     }
 
-    /// The record that `labels` belong to: the one that `ty` is known to be, or else the latest that has them all.
-    fn record_type(&self, labels: &[&Path<'s>], ty: Ty, pos: Pos) -> Result<Con> {
+    /// The record that `labels` belong to: the one that `ty` is known to be, or else the latest that has them all,
+    /// and no others if they are `complete`.
+    fn record_type(&self, labels: &[&Path<'s>], complete: bool, ty: Ty, pos: Pos) -> Result<Con> {
         let known = self.types.con(ty).filter(|&con| !self.types.decls[con].fields().is_empty());
         let Some(label) = labels.iter().find(|label| !label.modules.is_empty()).or(labels.first()) else {
             return known.ok_or_else(|| pos.error("a record needs a field"));
         };
         let names = &self.scope.owner(label)?.fields;
-        let has_all = |&con: &Con| labels.iter().all(|label| self.position(con, label.name).is_some());
+        let has_all = |&con: &Con| {
+            (!complete || self.types.decls[con].fields().len() == labels.len())
+                && labels.iter().all(|label| self.position(con, label.name).is_some())
+        };
         match known.or_else(|| names.meanings(label.name).map(|&(con, _)| con).find(has_all)) {
             Some(con) => Ok(con),
             None => names.find(label, "field").map(|&(con, _)| con),
@@ -67,7 +71,7 @@ impl<'s> Checker<'s> {
 
     /// Requires `subject`, of type `ty`, to be a record with `labels`. Gives the position and the type of each.
     pub(super) fn labels(&mut self, subject: &str, labels: &[&Path<'s>], ty: Ty, pos: Pos) -> Result<Vec<(u32, Ty)>> {
-        let con = self.record_type(labels, ty, pos)?;
+        let con = self.record_type(labels, false, ty, pos)?;
         let pairs = self.instance(subject, con, ty, pos)?;
         let mut given = vec![false; self.types.decls[con].fields().len()];
         let fields = labels.iter().map(|label| {
@@ -115,7 +119,7 @@ impl<'s> Checker<'s> {
         let base = base.map(|base| self.infer(base)).transpose()?;
         let labels: Vec<_> = given.iter().map(|(label, _)| label).collect();
         let hint = base.as_ref().map(|base| base.ty).filter(|&ty| self.types.con(ty).is_some());
-        let con = self.record_type(&labels, hint.unwrap_or(ty), pos)?;
+        let con = self.record_type(&labels, base.is_none(), hint.unwrap_or(ty), pos)?;
         let pairs = self.instance("expression", con, ty, pos)?;
         let declared = self.types.decls[con].fields().to_vec();
         let mut values: Vec<Option<Expr>> = declared.iter().map(|_| None).collect();

@@ -9,6 +9,7 @@ mod decl;
 mod dictionaries;
 mod expr;
 mod format;
+mod function;
 mod pattern;
 mod scope;
 

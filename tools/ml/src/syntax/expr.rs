@@ -332,7 +332,8 @@ impl<'s> Parser<'s> {
         }
         let inner = annotated(self.sequence()?, self.after(":", Self::type_expr)?);
         self.expect(close)?;
-        Ok(Expr { pos, ..inner })
+        // `Match_failure` reports the parenthesis, except around a `function`.
+        Ok(if let ExprKind::Function(..) = inner.kind { inner } else { Expr { pos, ..inner } })
     }
 
     fn record(&mut self) -> Result<ExprKind<'s>> {
