@@ -2,6 +2,7 @@
 
 mod control;
 mod instructions;
+mod locals;
 mod operand;
 mod ssa;
 #[cfg(test)]
@@ -14,7 +15,10 @@ use rustc_hash::FxHashMap;
 
 pub use operand::{Operand, Operands};
 
-use crate::{Block, Body, Func, Literal, Loc, Local, Module, Symbol, Type, TypeError, Types, Typing, Value, Values};
+use crate::{
+    Block, Body, Func, Function, Literal, Loc, Local, Module, Symbol, Type, TypeError, Types, Typing, Value, Values,
+};
+use locals::Locals;
 use ssa::Variables;
 
 /// The frontend's call that is being served.
@@ -32,7 +36,7 @@ type Caller = &'static Location<'static>;
 /// use groat_ir::{BinaryOp, Builder, CompareOp, Function, Module, Type};
 ///
 /// let mut b = Builder::new(Module::new());
-/// let triangle = b.module_mut().add_function(Function::new("triangle", &[Type::I64], &[Type::I64]));
+/// let triangle = b.declare(Function::new("triangle", &[Type::I64], &[Type::I64]));
 /// let params = b.begin(triangle);
 /// let (n, sum) = (b.variable("n", Type::I64), b.variable("sum", Type::I64));
 /// let (test, step, done) = (b.block("test"), b.block("step"), b.block("done"));
@@ -60,6 +64,7 @@ pub struct Builder {
     module: Module,
     /// The functions that have been begun and not ended, innermost last.
     drafts: Vec<Draft>,
+    locals: Locals,
     loc: Loc,
     error: Option<BuildError>,
 }
@@ -112,6 +117,7 @@ struct Draft {
     name: String,
     type_params: Vec<String>,
     results: Types,
+    /// Its blocks. Its locals are the builder's.
     body: Body,
     /// One for each block of the body.
     progress: Vec<Progress>,
@@ -144,6 +150,7 @@ struct Group {
 struct Cursor<'a> {
     module: &'a Module,
     draft: &'a mut Draft,
+    locals: &'a mut Locals,
     loc: Loc,
     caller: Caller,
 }
@@ -151,7 +158,7 @@ struct Cursor<'a> {
 impl Builder {
     /// A builder that adds to `module`.
     pub fn new(module: Module) -> Self {
-        Self { module, drafts: Vec::new(), loc: Loc::UNKNOWN, error: None }
+        Self { module, drafts: Vec::new(), locals: Locals::default(), loc: Loc::UNKNOWN, error: None }
     }
 
     /// The module, in which to name types and constants.
@@ -173,6 +180,11 @@ impl Builder {
         self.error.map_or(Ok(self.module), Err)
     }
 
+    /// Adds a function to the module. Unless it has a source location, it gets the current one.
+    pub fn declare(&mut self, function: Function) -> Func {
+        self.module.add_function(Function { loc: function.loc.or(self.loc), ..function })
+    }
+
     /// Starts the body of a declared function, in its entry block, and gives its parameters.
     #[track_caller]
     pub fn begin(&mut self, func: Func) -> Values {
@@ -183,7 +195,8 @@ impl Builder {
         };
         let mut body = Body::new();
         let entry = body.add_block();
-        let params = function.params.iter().map(|&ty| body.add_param(entry, ty, None).into()).collect();
+        body[entry].params = function.params.iter().map(|&ty| self.locals.add(func, ty, None)).collect();
+        let params = body.params().iter().map(|&param| param.into()).collect();
         let defined = function.body.is_some() || self.drafts.iter().any(|draft| draft.func == func);
         self.drafts.push(Draft {
             func,
@@ -210,7 +223,7 @@ impl Builder {
     /// Every block that can be reached must have ended. The others are dropped.
     #[track_caller]
     pub fn end(&mut self) {
-        let built = self.at(|cursor| Ok(ssa::complete(cursor.draft, cursor.module)));
+        let built = self.at(|cursor| Ok(ssa::complete(cursor)));
         match built {
             Some(Ok((func, body))) if self.module.function(func).is_some() => self.module[func].body = Some(body),
             Some(Err((mistake, caller))) => self.report(mistake, caller),
@@ -231,7 +244,7 @@ impl Builder {
     pub fn name(&mut self, value: Value, name: &str) -> Value {
         self.at(|cursor| {
             if let Value::Local(local) = cursor.operand(value)? {
-                cursor.draft.body[local].name = cursor.symbol(name);
+                cursor.locals[local].name = cursor.symbol(name);
             }
             Ok(())
         });
@@ -244,16 +257,9 @@ impl Builder {
         self.give(|cursor| cursor.operand(operand))
     }
 
-    /// The type of a value of the innermost function.
+    /// The type of a value.
     pub fn type_of(&self, value: Value) -> Type {
-        match value {
-            Value::Const(constant) => self.module.const_type(constant),
-            Value::Local(local) => match self.drafts.last() {
-                Some(draft) if draft.has(local) => draft.body[local].ty,
-                // Using it is reported.
-                _ => Type::UNIT,
-            },
-        }
+        self.locals.type_of(&self.module, value)
     }
 
     /// Declares a variable. On every path, it must be assigned before it is read.
@@ -273,7 +279,7 @@ impl Builder {
             let (index, value) = (cursor.variable(var)?, cursor.operand(value)?);
             cursor.check("value", &[cursor.draft.variables.ty(index)], &[value])?;
             let block = cursor.open_block()?;
-            cursor.draft.variables.write(&mut cursor.draft.body, block, index, value);
+            cursor.draft.variables.write(cursor.locals, block, index, value);
             Ok(())
         });
     }
@@ -283,7 +289,9 @@ impl Builder {
     fn at<T>(&mut self, step: impl FnOnce(&mut Cursor<'_>) -> Built<T>) -> Option<T> {
         let caller = Location::caller();
         let outcome = match self.drafts.last_mut() {
-            Some(draft) => step(&mut Cursor { module: &self.module, draft, loc: self.loc, caller }),
+            Some(draft) => {
+                step(&mut Cursor { module: &self.module, draft, locals: &mut self.locals, loc: self.loc, caller })
+            }
             None => fail("no function has been begun"),
         };
         outcome.map_err(|mistake| self.report(mistake, caller)).ok()
@@ -312,12 +320,6 @@ impl Builder {
     }
 }
 
-impl Draft {
-    fn has(&self, local: Local) -> bool {
-        local.index() < self.body.locals().len()
-    }
-}
-
 impl Cursor<'_> {
     fn typing(&self) -> Typing<'_> {
         Typing::new(self.module, &self.draft.type_params)
@@ -328,7 +330,11 @@ impl Cursor<'_> {
     }
 
     fn type_of(&self, value: Value) -> Type {
-        self.module.type_of(&self.draft.body, value)
+        self.locals.type_of(self.module, value)
+    }
+
+    fn local(&mut self, ty: Type) -> Local {
+        self.locals.add(self.draft.func, ty, None)
     }
 
     fn types_of(&self, values: &[Value]) -> Types {
@@ -350,7 +356,7 @@ impl Cursor<'_> {
     /// The current block, provided that it can still take code.
     fn open_block(&self) -> Built<Block> {
         if self.draft.progress[self.draft.current.index()].ended {
-            return fail("the current block has already ended; switch to another");
+            return fail("the current block has already ended; call `switch_to` or `ensure_block`");
         }
         Ok(self.draft.current)
     }

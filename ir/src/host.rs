@@ -6,22 +6,14 @@
 //! ```
 //! use groat_ir::host::{Export, Host};
 //! use groat_ir::interp::Interpreter;
-//! # use groat_ir::{Builder, ExternEffects, Function, Linkage, Module, Type};
-//! # let mut b = Builder::new(Module::new());
-//! # let [double, quadruple] = [("double", Linkage::Extern(ExternEffects::Pure)), ("quadruple", Linkage::Export)]
-//! #     .map(|(name, linkage)| {
-//! #         let mut function = Function::new(name, &[Type::I64], &[Type::I64]);
-//! #         function.linkage = linkage;
-//! #         b.module_mut().add_function(function)
-//! #     });
-//! # let params = b.begin(quadruple);
-//! # let twice = b.call(double, params);
-//! # let again = b.call(double, twice);
-//! # b.ret(again);
-//! # b.end();
-//! # let module = b.finish()?;
 //!
-//! // The module exports `quadruple`, which calls the extern `double` twice.
+//! let text = "
+//!     extern pure fn @double(i64) -> i64
+//!     export fn @quadruple(%n: i64) -> i64 {
+//!       %twice = call @double(%n)
+//!       tail call @double(%twice)
+//!     }";
+//! let module = groat_ir::parse("example.groat", text)?;
 //! let host = Host::new().function("double", |_, (n,): (i64,)| Ok(2 * n));
 //! let mut guest = Interpreter::new(&module, host)?;
 //! let quadruple = Export::<(i64,), i64>::find(&guest, "quadruple")?;

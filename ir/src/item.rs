@@ -110,6 +110,16 @@ impl Function {
         }
     }
 
+    /// The same function, with another linkage.
+    pub fn with_linkage(self, linkage: Linkage) -> Self {
+        Self { linkage, ..self }
+    }
+
+    /// The same function, with type parameters of these names.
+    pub fn with_type_params(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { type_params: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
     /// Whether it is entered from outside: `main` or an export.
     pub fn is_root(&self) -> bool {
         matches!(self.linkage, Linkage::Main | Linkage::Export)

@@ -56,6 +56,16 @@ impl Builder {
         (!draft.progress[draft.current.index()].ended).then_some(draft.current)
     }
 
+    /// If the current block has ended, goes on in one that nothing leads to. Code that follows a `return` or a `throw`
+    /// in the source then needs no special case: it is checked, and dropped.
+    #[track_caller]
+    pub fn ensure_block(&mut self) {
+        if self.current_block().is_none() {
+            let unreachable = self.block("");
+            self.switch_to(unreachable);
+        }
+    }
+
     /// Sets the block that catches what is thrown from now on, and gives the previous one. Its parameter is the `dyn`.
     #[track_caller]
     pub fn set_handler(&mut self, handler: Option<Block>) -> Option<Block> {
@@ -236,7 +246,8 @@ impl Cursor<'_> {
             return Ok(self.typing().check("block argument", &self.types_of(&self.params(block)), types)?);
         }
         for &ty in types {
-            self.draft.body.add_param(block, ty, None);
+            let param = self.local(ty);
+            self.draft.body[block].params.push(param);
         }
         Ok(())
     }

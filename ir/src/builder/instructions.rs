@@ -83,6 +83,30 @@ impl Builder {
         self.op(Op::Make(Case::Tag(tag)), payload)
     }
 
+    /// The payload of a `dyn`, which traps unless it has the tag.
+    #[track_caller]
+    pub fn unwrap(&mut self, tag: Tag, value: impl Operand) -> Value {
+        self.op(Op::Unwrap(Case::Tag(tag), 0), (value,))
+    }
+
+    /// A new mutable cell, whose contents are its field 0.
+    #[track_caller]
+    pub fn cell(&mut self, contents: impl Operand) -> Value {
+        self.op(Op::New, (contents,))
+    }
+
+    /// [`Op::Get`].
+    #[track_caller]
+    pub fn get(&mut self, reference: impl Operand, position: u32) -> Value {
+        self.op(Op::Get(position), (reference,))
+    }
+
+    /// [`Op::Set`].
+    #[track_caller]
+    pub fn set(&mut self, reference: impl Operand, position: u32, value: impl Operand) {
+        self.effect(Op::Set(position), (reference, value));
+    }
+
     /// [`Op::Closure`].
     #[track_caller]
     pub fn closure(&mut self, function: impl Into<Instance>, captures: impl Operands) -> Value {
@@ -96,13 +120,12 @@ impl Builder {
     pub fn begin_rec(&mut self, types: &[Type]) -> Values {
         let stand_ins = self.at(|cursor| {
             let block = cursor.open_block()?;
-            let draft = &mut *cursor.draft;
-            if draft.group.is_some() {
+            if cursor.draft.group.is_some() {
                 return fail("`rec` groups do not nest");
             }
-            let stand_ins: Vec<_> = types.iter().map(|&ty| draft.body.add_local(ty, None)).collect();
+            let stand_ins: Vec<_> = types.iter().map(|&ty| cursor.local(ty)).collect();
             let values = stand_ins.iter().map(|&local| local.into()).collect();
-            draft.group = Some(Group { stand_ins, start: draft.body[block].insts.len() });
+            cursor.draft.group = Some(Group { stand_ins, start: cursor.draft.body[block].insts.len() });
             Ok(values)
         });
         stand_ins.unwrap_or_else(|| Values::from_elem(self.poison(), types.len()))
@@ -141,7 +164,7 @@ impl Cursor<'_> {
             return fail("this operation cannot be in a `rec` group");
         }
         let ty = self.typing().result(op, &self.types_of(&args), wanted)?;
-        let result = ty.map(|ty| self.draft.body.add_local(ty, None));
+        let result = ty.map(|ty| self.local(ty));
         self.draft.body[block].insts.push(Inst { rec, ..Inst::new(op, args, result, self.loc) });
         Ok(result.map(Value::Local))
     }

@@ -106,13 +106,13 @@ impl Cursor<'_> {
 
     fn read(&mut self, pending: Pending) -> Built<Value> {
         match pending {
-            Pending::Value(Value::Local(local)) if !self.draft.has(local) => {
-                fail("the value belongs to another function")
+            Pending::Value(Value::Local(local)) if self.locals.owner(local) != Some(self.draft.func) => {
+                fail("the value belongs to another function; pass it as an argument or a capture")
             }
             Pending::Value(value) => Ok(value),
             Pending::Var(var) => {
                 let (index, block) = (self.variable(var)?, self.open_block()?);
-                Ok(self.draft.variables.read(&mut self.draft.body, block, index, self.caller))
+                Ok(self.draft.variables.read(self.locals, self.draft.func, block, index, self.caller))
             }
         }
     }

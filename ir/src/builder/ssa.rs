@@ -7,8 +7,8 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Caller, Draft, Mistake};
-use crate::{Block, Body, Cfg, Func, Local, Module, Symbol, Type, Value};
+use super::{Caller, Cursor, Draft, Locals, Mistake};
+use crate::{Block, Body, Cfg, Func, Local, Symbol, Type, Value};
 
 /// The variables of a draft.
 #[derive(Default)]
@@ -40,19 +40,19 @@ impl Variables {
         self.declared[index as usize].ty
     }
 
-    pub(super) fn write(&mut self, body: &mut Body, block: Block, index: u32, value: Value) {
+    pub(super) fn write(&mut self, locals: &mut Locals, block: Block, index: u32, value: Value) {
         let variable = &mut self.declared[index as usize];
         variable.writers.push(block);
         if let Value::Local(local) = value {
-            body[local].name = body[local].name.or(variable.name);
+            locals[local].name = locals[local].name.or(variable.name);
         }
         self.latest.insert((index, block), value);
     }
 
-    pub(super) fn read(&mut self, body: &mut Body, block: Block, index: u32, caller: Caller) -> Value {
+    pub(super) fn read(&mut self, locals: &mut Locals, func: Func, block: Block, index: u32, caller: Caller) -> Value {
         *self.latest.entry((index, block)).or_insert_with(|| {
             let variable = &mut self.declared[index as usize];
-            let stand_in = body.add_local(variable.ty, variable.name);
+            let stand_in = locals.add(func, variable.ty, variable.name);
             variable.reads.push((block, stand_in, caller));
             stand_in.into()
         })
@@ -143,7 +143,8 @@ struct Merge {
 }
 
 /// The finished body of a draft.
-pub(super) fn complete(draft: &mut Draft, module: &Module) -> Result<(Func, Body), (Mistake, Caller)> {
+pub(super) fn complete(cursor: &mut Cursor<'_>) -> Result<(Func, Body), (Mistake, Caller)> {
+    let Cursor { module, draft, locals, .. } = cursor;
     let flow = Flow::new(&draft.body);
     if let Some(&block) = flow.cfg.reverse_postorder().iter().find(|block| !draft.progress[block.index()].ended) {
         let name = draft.body[block].name.map(|name| format!(" `{}`", module.text(name))).unwrap_or_default();
@@ -152,18 +153,24 @@ pub(super) fn complete(draft: &mut Draft, module: &Module) -> Result<(Func, Body
     }
     let mut merges = Vec::new();
     for index in 0..draft.variables.declared.len() {
-        resolve_reads(draft, &flow, index as u32, &mut merges).map_err(|caller| {
+        resolve_reads(draft, locals, &flow, index as u32, &mut merges).map_err(|caller| {
             let name = draft.variables.declared[index].name.map_or("", |name| module.text(name));
             (Mistake(format!("the variable `{name}` may be read before it is assigned")), caller)
         })?;
     }
     drop_trivial(&mut merges, &flow, &mut draft.aliases);
-    Ok((draft.func, rewrite(draft, &flow, merges)))
+    Ok((draft.func, rewrite(draft, locals, &flow, merges)))
 }
 
 /// Makes each stand-in of a variable an alias of a written value or of a merge. Fails with a read that may see neither.
-fn resolve_reads(draft: &mut Draft, flow: &Flow, index: u32, merges: &mut Vec<Merge>) -> Result<(), Caller> {
-    let Draft { variables, body, aliases, .. } = draft;
+fn resolve_reads(
+    draft: &mut Draft,
+    locals: &mut Locals,
+    flow: &Flow,
+    index: u32,
+    merges: &mut Vec<Merge>,
+) -> Result<(), Caller> {
+    let Draft { func, variables, aliases, .. } = draft;
     let variable = &variables.declared[index as usize];
     if variable.reads.is_empty() {
         return Ok(());
@@ -173,10 +180,10 @@ fn resolve_reads(draft: &mut Draft, flow: &Flow, index: u32, merges: &mut Vec<Me
         variable.writers.iter().copied().filter(|&block| flow.cfg.is_reachable(block)).collect();
     let nearest = Nearest::new(flow, writers.union(&joins).copied().collect());
 
-    let mut locals = FxHashMap::default();
+    let mut made = FxHashMap::default();
     let mut merged = |block, work: &mut Vec<(Block, Local)>| {
-        Value::Local(*locals.entry(block).or_insert_with(|| {
-            let local = body.add_local(variable.ty, variable.name);
+        Value::Local(*made.entry(block).or_insert_with(|| {
+            let local = locals.add(*func, variable.ty, variable.name);
             work.push((block, local));
             local
         }))
@@ -237,7 +244,7 @@ fn drop_trivial(merges: &mut Vec<Merge>, flow: &Flow, aliases: &mut FxHashMap<Lo
 }
 
 /// A copy of the reachable blocks, in reverse postorder, with merges as parameters and no stand-ins.
-fn rewrite(draft: &mut Draft, flow: &Flow, merges: Vec<Merge>) -> Body {
+fn rewrite(draft: &mut Draft, locals: &Locals, flow: &Flow, merges: Vec<Merge>) -> Body {
     let mut passed = FxHashMap::<(Block, Block), Vec<Value>>::default();
     for Merge { block, local, arrivals } in merges {
         draft.body[block].params.push(local);
@@ -245,22 +252,26 @@ fn rewrite(draft: &mut Draft, flow: &Flow, merges: Vec<Merge>) -> Body {
             passed.entry((source, block)).or_default().push(value);
         }
     }
-    let mut body = Body::new();
-    for local in draft.body.locals() {
-        body.add_local(draft.body[local].ty, draft.body[local].name);
-    }
+    let (mut body, mut own) = (Body::new(), FxHashMap::default());
     let renumbered: FxHashMap<Block, Block> =
         flow.cfg.reverse_postorder().iter().map(|&block| (block, body.add_block())).collect();
     for &block in flow.cfg.reverse_postorder() {
-        let data = &mut body[renumbered[&block]];
-        std::mem::swap(data, &mut draft.body[block]);
+        let data = &mut draft.body[block];
         for edge in data.terminator.edges_mut() {
             edge.args.extend(passed.get(&(block, edge.block)).into_iter().flatten());
             edge.block = renumbered[&edge.block];
         }
+        let mut renumber = |local: &mut Local| {
+            *local = *own.entry(*local).or_insert_with(|| body.add_local(locals[*local].ty, locals[*local].name));
+        };
+        data.params.iter_mut().chain(data.insts.iter_mut().flat_map(|inst| &mut inst.result)).for_each(&mut renumber);
         for value in data.operands_mut() {
             *value = find(&mut draft.aliases, *value);
+            if let Value::Local(local) = value {
+                renumber(local);
+            }
         }
+        std::mem::swap(data, &mut body[renumbered[&block]]);
     }
     body
 }

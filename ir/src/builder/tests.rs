@@ -2,14 +2,10 @@ use crate::host::Host;
 use crate::interp::{self, Limits};
 use crate::*;
 
-fn declare(b: &mut Builder, name: &str, params: &[Type], results: &[Type]) -> Func {
-    b.module_mut().add_function(Function::new(name, params, results))
-}
-
 /// A module with `prelude`'s items and a `main` that `build` leaves open.
 fn program(prelude: &str, build: impl FnOnce(&mut Builder)) -> Result<Module, BuildError> {
     let mut b = Builder::new(parse("prelude", prelude).unwrap());
-    let main = declare(&mut b, "main", &[], &[]);
+    let main = b.declare(Function::new("main", &[], &[]));
     b.begin(main);
     build(&mut b);
     b.ret(());
@@ -108,9 +104,8 @@ fn a_generic_closure_is_built_inside_another_function_and_captures_itself() {
     let module = program("", |b| {
         let kept = b.binary(BinaryOp::Add, 40, 2);
         let t = b.module().param_type(0);
-        let mut function = Function::new("again", &[b.module().fn_type(&[Type::BOOL], &[t]), t, Type::BOOL], &[t]);
-        function.type_params.push("T".into());
-        let func = b.module_mut().add_function(function);
+        let function = Function::new("again", &[b.module().fn_type(&[Type::BOOL], &[t]), t, Type::BOOL], &[t]);
+        let func = b.declare(function.with_type_params(["T"]));
         let params = b.begin(func);
         let (recur, stop) = (b.block("recur"), b.block("stop"));
         b.branch(params[2], recur, stop);
@@ -131,7 +126,8 @@ fn a_generic_closure_is_built_inside_another_function_and_captures_itself() {
 
 #[test]
 fn a_mistake_is_reported_at_the_call_that_made_it() {
-    let cases: [(fn(&mut Builder), u32, &str); 6] = [
+    type Slip = fn(&mut Builder);
+    let cases: [(Slip, u32, &str); 6] = [
         (|b| _ = b.binary(BinaryOp::Add, 1, 2.0), line!(), "expected operand 2 to be `i64`, found `f64`"),
         (|b| b.ret((1,)), line!(), "expected 0 results, found 1"),
         (|b| b.jump(Block::ENTRY), line!(), "no edge may lead to the entry block"),
@@ -149,6 +145,18 @@ fn a_mistake_is_reported_at_the_call_that_made_it() {
         assert!(error.message().ends_with("(in `@main` at user.src:3:7)"), "{error}");
         assert_eq!((error.caller().file(), error.caller().line()), (file!(), line));
     }
+}
+
+#[test]
+fn a_value_cannot_stray_into_a_nested_function() {
+    let error = program("", |b| {
+        let outer = b.binary(BinaryOp::Add, 1, 2);
+        let inner = b.declare(Function::new("inner", &[Type::I64], &[Type::I64]));
+        b.begin(inner);
+        b.ret([outer]);
+        b.end();
+    });
+    assert!(error.unwrap_err().message().starts_with("the value belongs to another function"));
 }
 
 #[test]

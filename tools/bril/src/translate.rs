@@ -41,7 +41,8 @@ impl<'p, 's> Translator<'p, 's> {
         let params: Vec<_> = function.params.iter().map(|param| self.e.ty(param.ty)).collect();
         let result = function.result.map(|ty| self.e.ty(ty));
         let name = if function.name.text == "@main" { "bril.main" } else { &function.name.text[1..] };
-        let func = self.add_function(groat_ir::Function::new(name, &params, result.as_slice()), function.name);
+        self.locate(function.name);
+        let func = self.e.b.declare(groat_ir::Function::new(name, &params, result.as_slice()));
         match self.functions.insert(function.name.text, (func, function)) {
             Some(_) => function.name.fail(format!("{} is defined twice", function.name)),
             None => Ok(()),
@@ -53,9 +54,9 @@ impl<'p, 's> Translator<'p, 's> {
         let Some(&(func, main)) = self.functions.get("@main") else {
             return Word { text: "", line: 1, column: 1 }.fail("the program has no `@main`");
         };
-        let start = self.add_function(groat_ir::Function::new("main", &[], &[]), main.name);
-        self.e.b.begin(start);
         self.locate(main.name);
+        let start = self.e.b.declare(groat_ir::Function::new("main", &[], &[]));
+        self.e.b.begin(start);
         self.e.call("expect_arguments", None, (main.params.len() as i64,));
         let mut args = Vec::new();
         for (&Binding { name, ty }, position) in main.params.iter().zip(0..) {
@@ -153,10 +154,7 @@ impl<'p, 's> Translator<'p, 's> {
                 (None, Some(_)) => return op.fail(format!("the result of this {op} must be assigned")),
             }
         }
-        if self.e.b.current_block().is_none() {
-            let unreachable = self.e.b.block("");
-            self.e.b.switch_to(unreachable);
-        }
+        self.e.b.ensure_block();
         Ok(())
     }
 
@@ -290,11 +288,6 @@ impl<'p, 's> Translator<'p, 's> {
 
     fn label(&self, label: Word<'s>) -> Result<'s, Block> {
         self.labels.get(label.text).map_or_else(|| label.fail(format!("there is no label {label}")), |&block| Ok(block))
-    }
-
-    fn add_function(&mut self, mut function: groat_ir::Function, at: Word<'s>) -> Func {
-        function.loc = Loc::new(self.file, at.line, at.column);
-        self.e.b.module_mut().add_function(function)
     }
 
     fn locate(&mut self, at: Word<'s>) {

@@ -1,6 +1,6 @@
 //! The three representations of Bril's values. Nothing else in the frontend knows which one is in use.
 
-use groat_ir::{Builder, Case, Instance, Literal, Module, Op, Operands, Tag, Value};
+use groat_ir::{Builder, Instance, Literal, Module, Operands, Tag, Value};
 
 use crate::operators::Operator;
 use crate::syntax::{Scalar, Type};
@@ -54,7 +54,7 @@ impl Emitter {
     pub(crate) fn unwrap(&mut self, ty: Type, value: Value) -> Value {
         match self.values {
             Values::Raw => value,
-            Values::Dyn if ty.pointers == 0 => self.b.op(Op::Unwrap(Case::Tag(self.tag(ty.scalar)), 0), [value]),
+            Values::Dyn if ty.pointers == 0 => self.b.unwrap(self.tag(ty.scalar), value),
             Values::Boxed | Values::Dyn => self.b.unbox(value),
         }
     }
