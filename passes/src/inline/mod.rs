@@ -8,17 +8,17 @@
 //! ```
 //!
 //! [Small](small) functions are copied to every call, from the leaves up. A function that is only reached by tail
-//! calls from one other [becomes blocks](contify) of it. A function with one call left moves there. A function at which
+//! calls from one other [becomes blocks](contify) of it. A function with [one call](single) left moves there. A function at which
 //! a cycle of mentions was entered is never copied, so recursion is not unrolled.
 
 mod contify;
+mod single;
 mod small;
 
-use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Func, Function, Inlining, Module, Terminator};
 
 use crate::Context;
-use crate::analysis::{Effects, References, Summaries, direct_callee, size};
+use crate::analysis::{Effects, References, Summaries};
 use crate::edit::{jump, splice};
 use crate::simplify::settle;
 pub(crate) use small::Inliner;
@@ -32,7 +32,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     settle(module, context);
     contify::run(module, context);
     settle(module, context);
-    move_into_only_caller(module, context);
+    single::run(module, context);
 }
 
 /// Whether a function's attributes let it lose its identity. One that is `noalloc` keeps it until it has earned that.
@@ -47,40 +47,5 @@ fn inline_call(body: &mut Body, block: Block, callee: &Body) {
     if let Terminator::Call(call) = body[block].terminator.clone() {
         let entry = splice(body, callee, &call.continuation);
         body[block].terminator = jump(entry, call.args);
-    }
-}
-
-/// Works from the roots down, so that each body moves once however long the chain.
-fn move_into_only_caller(module: &mut Module, context: &mut Context) {
-    let (references, summaries) = (References::new(module), Summaries::new(module));
-    let limit = context.budgets().function_size;
-    for &caller in references.bottom_up().iter().rev() {
-        let Some(mut body) = module.function(caller).is_some().then(|| module[caller].body.take()).flatten() else {
-            continue;
-        };
-        let mut total = size(&body);
-        let mut next = 0;
-        while next < body.blocks().len() {
-            let block = Block::new(next);
-            next += 1;
-            let is_movable = |&callee: &Func| {
-                let has_one_use = references.calls(callee) == 1 && !references.escapes(callee);
-                has_one_use && !module[callee].attributes.cold && may_dissolve(module, &summaries, callee)
-            };
-            let Some(callee) = direct_callee(&body[block].terminator).filter(is_movable) else { continue };
-            let Some(code) = &module[callee].body else { continue };
-            let (name, added) = (&module[callee].name, size(code));
-            if total + added > limit {
-                let message = format!("`@{name}` is not inlined: its caller would outgrow the budget `function-size`");
-                context.missed(&module[caller], body[block].loc, message);
-                continue;
-            }
-            context.done(&module[caller], body[block].loc, format!("inlined `@{name}` at its only call"));
-            total += added;
-            inline_call(&mut body, block, code);
-            module.remove_function(callee);
-            context.touch(caller);
-        }
-        module[caller].body = Some(body);
     }
 }

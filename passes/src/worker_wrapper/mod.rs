@@ -13,8 +13,9 @@
 //! changes in place. Each step removes one layer from each [slot](slots), and steps repeat to reach nested values.
 //! An allocation that only some paths need also moves down to those paths.
 //!
-//! [`plan`] explains why no path allocates more than it did, and [`slots`] why no tail call is lost.
+//! [`credit`] explains why no path allocates more than it did, and [`slots`] why no tail call is lost.
 
+mod credit;
 mod paths;
 mod plan;
 mod rewrite;
@@ -27,7 +28,7 @@ use crate::Context;
 use crate::simplify::{remove_dead_signatures, settle};
 
 /// How many layers of a value are removed in one run.
-const MAX_LAYERS: usize = 10;
+const MAX_LAYERS: usize = 12;
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     for _ in 0..MAX_LAYERS {

@@ -1,11 +1,11 @@
 //! What arrives in each slot, and what becomes of the values that are read from one or built in place.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use groat_ir::{Block, Body, Case, Cfg, Const, Continuation, Func, Inst, Loc, Local, Module, Op, Terminator, Value};
 use smallvec::SmallVec;
 
 use super::slots::{Slot, Slots};
-use crate::analysis::Known;
+use crate::analysis::{Graph, Known};
 use crate::edit::bodies;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +56,8 @@ pub(super) enum Source {
 
 #[derive(Default)]
 pub(super) struct Traffic {
+    /// How many slots there are.
+    slots: usize,
     pub(super) values: PrimaryMap<Tracked, TrackedData>,
     pub(super) arrivals: Vec<Arrival>,
     pub(super) cfgs: SecondaryMap<Func, Option<Cfg>>,
@@ -68,7 +70,7 @@ fn is_movable(inst: &Inst) -> bool {
 
 impl Traffic {
     pub(super) fn new(module: &Module, slots: &Slots) -> Self {
-        let mut traffic = Self::default();
+        let mut traffic = Self { slots: slots.types.len(), ..Self::default() };
         for (func, body) in bodies(module) {
             let cfg = Cfg::new(body);
             traffic.add_body(slots, func, body, &Known::new(module, body, &cfg));
@@ -141,4 +143,48 @@ impl Traffic {
             Source::Const(_) | Source::Opaque => None,
         }
     }
+
+    pub(super) fn is_built(&self, arrival: &Arrival) -> bool {
+        matches!(self.origin(arrival), Some(Origin::Built(_)))
+    }
+
+    /// The slots that an arrival that `starts` can get to, by way of arrivals that `continue`.
+    pub(super) fn downstream(
+        &self,
+        starts: impl Fn(&Arrival) -> bool,
+        continues: impl Fn(&Arrival) -> bool,
+    ) -> SlotSet {
+        let mut graph = Graph::new(self.slots);
+        for arrival in self.arrivals.iter().filter(|arrival| continues(arrival)) {
+            if let Some(Origin::Received(from)) = self.origin(arrival) {
+                graph.add_edge(from.index(), arrival.slot.index());
+            }
+        }
+        graph.reached(self.arrivals.iter().filter(|arrival| starts(arrival)).map(|a| a.slot.index())).into()
+    }
+
+    /// The slots from which a value is read that `starts`, or that gets to one by way of flows that `continue`.
+    pub(super) fn upstream(
+        &self,
+        starts: impl Fn(Tracked) -> bool,
+        continues: impl Fn(Tracked, Slot) -> bool,
+    ) -> SlotSet {
+        let mut graph = Graph::new(self.slots);
+        let mut found = Vec::new();
+        for (value, data) in &self.values {
+            let Origin::Received(slot) = data.origin else { continue };
+            found.extend(starts(value).then_some(slot.index()));
+            for &(_, usage) in &data.uses {
+                if let Use::Flows(to) = usage
+                    && continues(value, to)
+                {
+                    graph.add_edge(to.index(), slot.index());
+                }
+            }
+        }
+        graph.reached(found).into()
+    }
 }
+
+/// Whether each slot is a member.
+pub(super) type SlotSet = PrimaryMap<Slot, bool>;
