@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
+use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
@@ -29,12 +30,21 @@ pub trait Backend: Send + Sync {
     ///
     /// By default it builds a temporary executable. If a signal ends that, the status is 128 plus its number.
     fn run(&self, program: &Program, options: &Options, args: &[OsString]) -> Result<i32, Error> {
-        let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
-        let executable = directory.path().join("program");
-        self.build(program, options, Artifact::Executable, &executable)?;
-        let status = Command::new(&executable).args(args).status().map_err(Error::io("run the compiled program"))?;
-        Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+        run_executable(self, program, options, args)
     }
+}
+
+pub(crate) fn run_executable(
+    backend: &(impl Backend + ?Sized),
+    program: &Program,
+    options: &Options,
+    args: &[OsString],
+) -> Result<i32, Error> {
+    let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
+    let executable = directory.path().join("program");
+    backend.build(program, options, Artifact::Executable, &executable)?;
+    let status = Command::new(&executable).args(args).status().map_err(Error::io("run the compiled program"))?;
+    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
 /// A kind of file that a backend builds.
@@ -45,6 +55,20 @@ pub enum Artifact {
     Executable,
     /// An object file that holds the program and the runtime, for C to link.
     Object,
+}
+
+/// What manages a program's memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Collector {
+    /// Groat's own, with a heap for each program.
+    #[default]
+    Builtin,
+    /// The system's `libgc`.
+    Boehm,
+    /// Four functions that the client links: `groat_gc_allocate`, `groat_gc_allocate_plain`, `groat_gc_add_roots` and
+    /// `groat_gc_run`.
+    Custom,
 }
 
 /// How to generate code. Choices that change the lowered program are in [`groat_passes::LowerOptions`].
@@ -59,11 +83,25 @@ pub struct Options {
     pub c_compiler: Option<String>,
     /// More arguments for the C compiler, which come after Groat's own and its input.
     pub c_arguments: Vec<OsString>,
+    /// What manages the program's memory.
+    pub collector: Collector,
+    /// The name of an [`Artifact::Object`] in its [header](crate::c_header), which tells it from others in one program.
+    pub library_name: String,
+    /// The most threads that generate code, which do not change it. The default is one for each processor.
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { debug_info: false, native_opt_level: 3, c_compiler: None, c_arguments: Vec::new() }
+        Self {
+            debug_info: false,
+            native_opt_level: 3,
+            c_compiler: None,
+            c_arguments: Vec::new(),
+            collector: Collector::Builtin,
+            library_name: "program".into(),
+            threads: None,
+        }
     }
 }
 
@@ -71,6 +109,15 @@ impl Default for Options {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The module is not valid, or could not be optimized.
+    #[error(transparent)]
+    Pipeline(#[from] groat_passes::Error),
+    /// This function could break the host's memory, and the JIT has not been told to trust it.
+    #[error("`@{0}` uses `ptr_load`, `ptr_store` or `unchecked`, which the JIT accepts only after `JitOptions::trust`")]
+    Untrusted(String),
+    /// The host does not fit the program, or one of its streams failed.
+    #[error(transparent)]
+    Host(#[from] groat_ir::host::Failure),
     /// The module could not be lowered.
     #[error(transparent)]
     Lower(#[from] LowerError),

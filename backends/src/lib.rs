@@ -5,9 +5,16 @@
 mod backend;
 #[cfg(feature = "c")]
 mod c;
+#[cfg(feature = "cranelift")]
+mod cranelift;
+mod library;
 mod runtime;
 mod toolchain;
 
-pub use backend::{Artifact, Backend, Error, Options};
+pub use backend::{Artifact, Backend, Collector, Error, Options};
 #[cfg(feature = "c")]
 pub use c::C;
+#[cfg(feature = "cranelift")]
+pub use cranelift::{Cranelift, Jit, JitOptions};
+pub use library::c_header;
+pub use runtime::runtime_source;

@@ -4,7 +4,12 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::{Error, Options};
+use crate::{Collector, Error, Options};
+
+/// The arguments that link what the runtime needs into an executable.
+pub(crate) fn libraries(options: &Options) -> &'static [&'static str] {
+    if options.collector == Collector::Boehm { &["-lm", "-pthread", "-lgc"] } else { &["-lm", "-pthread"] }
+}
 
 /// Runs the compiler with `args` and then the client's own arguments, to make `output`.
 ///

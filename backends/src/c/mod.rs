@@ -16,7 +16,7 @@ use std::path::Path;
 
 use groat_passes::lowered::Program;
 
-use crate::{Artifact, Backend, Error, Options, runtime, toolchain};
+use crate::{Artifact, Backend, Error, Options, library, runtime, toolchain};
 
 /// The backend that writes C for gcc or clang. It gives the fastest programs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +36,10 @@ impl Backend for C {
             text += &format!("#line {} \"program.c\"\n", text.lines().count() + 2);
         }
         text += "\n";
-        text += &runtime::implementation(runtime::COLLECTOR);
+        text += &runtime::implementation(options.collector);
+        if library::is_useful(program) {
+            text += &library::implementation(options, "RT", "&data_settings");
+        }
         Ok(text)
     }
 
@@ -54,7 +57,8 @@ impl Backend for C {
             [&level, "-ffp-contract=off", "-fno-math-errno", "-fstack-clash-protection"].map(OsStr::new).to_vec();
         args.extend(options.debug_info.then_some(OsStr::new("-g")));
         args.push(source.as_os_str());
-        args.extend(if artifact == Artifact::Object { ["-c", "-fPIC"] } else { ["-lm", "-pthread"] }.map(OsStr::new));
+        let flags = if artifact == Artifact::Object { &["-c", "-fPIC"] } else { toolchain::libraries(options) };
+        args.extend(flags.iter().map(OsStr::new));
         toolchain::compile(options, &args, output)
     }
 }

@@ -351,6 +351,11 @@ GROAT_API _Bool groat_add_roots(groat_runtime *rt, groat_span roots) {
   return 1;
 }
 
+GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *argument) {
+  (void)rt;
+  run(argument);
+}
+
 GROAT_API void groat_free_heap(groat_runtime *rt) {
   groat_heap *heap = rt->collector;
   if (!heap) return;

@@ -187,6 +187,10 @@ static void groat_switch_stack(struct groat_frame *frame, void (*run)(struct gro
 #endif
 }
 
+static void groat_run_outermost(void *frame) {
+  groat_switch_stack(frame, groat_run_entry, ((struct groat_frame *)frame)->rt->stack_high);
+}
+
 /* Flushes the output of a program without a host, reports how it ended, and gives its exit status. */
 static GROAT_COLD i32 groat_finish(groat_runtime *rt) {
   fflush(stdout);
@@ -221,7 +225,7 @@ GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots)
     rt->frame = &frame, groat_running = rt;
     if (!frame.outer) rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
     if (frame.outer) groat_run_entry(&frame);
-    else groat_switch_stack(&frame, groat_run_entry, rt->stack_high);
+    else groat_with_heap(rt, groat_run_outermost, &frame);
     rt->frame = frame.outer, groat_running = interrupted;
   }
   rt->status = frame.status;

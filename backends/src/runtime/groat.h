@@ -142,7 +142,7 @@ GROAT_API ptr groat_format_float(void *rt, double number, i64 precision, i32 con
 GROAT_API _Bool groat_parse_int(void *rt, void *string, void *result);
 GROAT_API _Bool groat_parse_float(void *rt, void *string, void *result);
 
-/* The collector: another one defines just these three. It must honour pointers into the middle of an object, and scan
+/* The collector: another one defines just these four. It must honour pointers into the middle of an object, and scan
    the registers and the program's stack, which ends at `stack_high`. */
 
 /* An uninitialized object, whose size is a multiple of 8. It may also refill the run for that size; if it never does,
@@ -150,6 +150,8 @@ GROAT_API _Bool groat_parse_float(void *rt, void *string, void *result);
 GROAT_API ptr groat_allocate(void *rt, u64 bytes, i32 kind);
 /* Gives false if there is no memory to record them. */
 GROAT_API _Bool groat_add_roots(groat_runtime *rt, groat_span roots);
+/* Calls `run(argument)`, which moves from the caller's stack to the program's and back. */
+GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *argument);
 GROAT_API void groat_free_heap(groat_runtime *rt);
 
 #endif

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_complete::Shell;
+use groat_backends::Collector;
 use groat_passes::{Budgets, DynEncoding, LowerOptions, OptLevel};
+
+use crate::foreign::Link;
 
 /// An optimizing middle-end that removes boxes.
 #[derive(Parser)]
@@ -62,6 +65,8 @@ pub(crate) struct Run {
     pub(crate) optimize: Optimize,
     #[command(flatten)]
     pub(crate) generate: Generate,
+    #[command(flatten)]
+    pub(crate) link: Link,
     /// The program's arguments
     #[arg(last = true, value_name = "ARG", help_heading = None)]
     pub(crate) args: Vec<OsString>,
@@ -82,13 +87,15 @@ pub(crate) struct Build {
     pub(crate) optimize: Optimize,
     #[command(flatten)]
     pub(crate) generate: Generate,
+    #[command(flatten)]
+    pub(crate) link: Link,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Product {
     /// An executable
     Exe,
-    /// An object file that holds the program and the runtime
+    /// An object file that holds the program and the runtime, and beside it a C header
     Obj,
 }
 
@@ -201,6 +208,18 @@ pub(crate) struct Generate {
     /// Pass an argument to the C compiler, such as a library or a C file to link
     #[arg(long = "cc-arg", value_name = "ARG", allow_hyphen_values = true)]
     pub(crate) c_arguments: Vec<OsString>,
+    /// What manages the program's memory: builtin, boehm or custom
+    #[arg(long = "gc", value_name = "NAME", default_value = "builtin", value_parser = parse_collector)]
+    pub(crate) collector: Collector,
+}
+
+fn parse_collector(text: &str) -> Result<Collector, &'static str> {
+    match text {
+        "builtin" => Ok(Collector::Builtin),
+        "boehm" => Ok(Collector::Boehm),
+        "custom" => Ok(Collector::Custom),
+        _ => Err("the collectors are builtin, boehm and custom"),
+    }
 }
 
 pub(crate) fn parse_level(text: &str) -> Result<OptLevel, String> {

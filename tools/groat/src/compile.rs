@@ -13,7 +13,7 @@ use groat_passes::{LowerOptions, OptLevel, Pipeline};
 
 use crate::cli::{Build, Generate, Opt, Optimize, Product, Run};
 use crate::sources::Sources;
-use crate::{Driver, dot, output};
+use crate::{Driver, dot, foreign, output};
 
 /// The name by which `--backend` knows the interpreter.
 pub(crate) const INTERPRETER: &str = "interp";
@@ -41,7 +41,8 @@ impl Driver {
         output::write(args.output.as_deref(), text.as_bytes())
     }
 
-    pub(crate) fn run_command(&self, args: &Run, sources: &mut Sources) -> Result<u8, Diagnostic> {
+    pub(crate) fn run_command(&self, mut args: Run, sources: &mut Sources) -> Result<u8, Diagnostic> {
+        args.generate.c_arguments.extend(args.link.arguments(&mut args.optimize.files));
         let backend = (args.backend != INTERPRETER).then(|| self.backend(&args.backend, &[INTERPRETER])).transpose()?;
         let module = self.load(&args.optimize, sources)?;
         require_main(&module)?;
@@ -51,19 +52,26 @@ impl Driver {
         Ok(status as u8)
     }
 
-    pub(crate) fn build_command(&self, args: &Build, sources: &mut Sources) -> Result<(), Diagnostic> {
+    pub(crate) fn build_command(&self, mut args: Build, sources: &mut Sources) -> Result<(), Diagnostic> {
         let backend = self.backend(&args.backend, &[])?;
         if let Ok(output) = fs::canonicalize(&args.output)
             && args.optimize.files.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == output))
         {
             return Err(Diagnostic::error(format!("the output `{}` is also an input", args.output.display())));
         }
+        let linked = args.link.arguments(&mut args.optimize.files);
+        if matches!(args.emit, Product::Obj) && !linked.is_empty() {
+            return Err(Diagnostic::error("only an executable is linked with C files and libraries, not `--emit obj`"));
+        }
+        args.generate.c_arguments.extend(linked);
         let program = lower(&self.load(&args.optimize, sources)?, &lower_options(&args.optimize, &args.generate))?;
-        let artifact = match args.emit {
-            Product::Exe => Artifact::Executable,
-            Product::Obj => Artifact::Object,
-        };
-        backend.build(&program, &backend_options(&args.generate), artifact, &args.output).map_err(Diagnostic::error)
+        let options = backend_options(&args.generate);
+        match args.emit {
+            Product::Exe => {
+                backend.build(&program, &options, Artifact::Executable, &args.output).map_err(Diagnostic::error)
+            }
+            Product::Obj => foreign::build_library(backend, &program, options, &args.output),
+        }
     }
 
     /// The backend of this name. `others` are the names that the caller handles itself.
@@ -116,6 +124,7 @@ fn backend_options(generate: &Generate) -> groat_backends::Options {
     let mut options = groat_backends::Options::default();
     options.debug_info = generate.debug_info;
     options.native_opt_level = generate.native_opt;
+    options.collector = generate.collector;
     options.c_arguments.clone_from(&generate.c_arguments);
     options
 }

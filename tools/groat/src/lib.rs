@@ -29,6 +29,7 @@ mod compile;
 mod dot;
 mod explain;
 mod filetest;
+mod foreign;
 mod optimize;
 mod output;
 mod sources;
@@ -60,6 +61,8 @@ impl Driver {
         let backends: Vec<Box<dyn Backend>> = vec![
             #[cfg(feature = "c")]
             Box::new(groat_backends::C),
+            #[cfg(feature = "cranelift")]
+            Box::new(groat_backends::Cranelift),
         ];
         Self { passes: Registry::new(), backends }
     }
@@ -102,8 +105,8 @@ impl Driver {
     fn dispatch(&self, command: Command, sources: &mut Sources) -> Result<u8, Diagnostic> {
         match command {
             Command::Opt(args) => self.opt_command(&args, sources).map(|()| 0),
-            Command::Run(args) => self.run_command(&args, sources),
-            Command::Build(args) => self.build_command(&args, sources).map(|()| 0),
+            Command::Run(args) => self.run_command(args, sources),
+            Command::Build(args) => self.build_command(args, sources).map(|()| 0),
             Command::Explain(args) => self.explain_command(&args, sources).map(|()| 0),
             Command::Test(args) => self.test_command(&args),
             Command::Completions { shell } => {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 use groat_backends::{Artifact, Backend};
-use groat_ir::host::Host;
+use groat_ir::host::{Failure, Host};
 use groat_ir::interp::{self, Limits};
 use groat_ir::{Diagnostic, Module, Printer};
 use groat_passes::{DynEncoding, LowerOptions, Options, Pipeline, Report};
@@ -133,6 +133,12 @@ impl<'a> Test<'a> {
                 runs.push((flags, run));
             }
         }
+        #[cfg(feature = "cranelift")]
+        for stage in optimized.iter().filter(|_| self.directives.runs_on("cranelift")) {
+            let flags = format!("`{}` in the JIT", stage.flags);
+            let run = self.run_in_process(stage, original).map_err(|error| error.note(format!("with {flags}")))?;
+            runs.extend(run.map(|run| (flags, run)));
+        }
         if let Some(((first_name, first), others)) = runs.split_first() {
             if let Some((name, run)) = others.iter().find(|(_, run)| !run.agrees_with(first)) {
                 let diff = output::diff(&first.behaviour().directives(), &run.behaviour().directives(), false);
@@ -145,26 +151,57 @@ impl<'a> Test<'a> {
 
     /// Runs a module in the interpreter, and counts its allocations.
     fn interpret(&self, module: &Module) -> Result<(Run, u64), Diagnostic> {
-        let host = Host::new().args(&self.directives.args).stdin(Cursor::new(self.directives.stdin.clone()));
-        let mut outcome = interp::run(module, host, Limits::with_fuel(FUEL));
-        let (status, message) = ending(outcome.result)?;
-        outcome.stderr.extend(message.iter().flat_map(|message| message.bytes().chain([b'\n'])));
-        Ok((Run { stdout: outcome.stdout, stderr: outcome.stderr, status }, outcome.allocations.objects))
+        let outcome = interp::run(module, self.host(), Limits::with_fuel(FUEL));
+        Ok((Run::new(outcome.result, outcome.stdout, outcome.stderr)?, outcome.allocations.objects))
     }
 
-    fn execute(&self, backend: &dyn Backend, stage: &Optimized) -> Result<Run, Diagnostic> {
+    fn host(&self) -> Host {
+        Host::new().args(&self.directives.args).stdin(Cursor::new(self.directives.stdin.clone()))
+    }
+
+    fn lowering(&self, stage: &Optimized) -> LowerOptions {
         let mut lowering = LowerOptions::default();
         lowering.dyn_encoding = stage.encoding;
         lowering.stress_collector = self.directives.gc_stress;
         lowering.small_int_bits = self.directives.small_int_bits.unwrap_or(lowering.small_int_bits);
+        lowering
+    }
+
+    /// Runs a module in Cranelift's JIT, unless it needs a linker or could break this process's memory.
+    #[cfg(feature = "cranelift")]
+    fn run_in_process(&self, stage: &Optimized, original: &Module) -> Result<Option<Run>, Diagnostic> {
+        use groat_backends::{Jit, JitOptions};
+        use groat_ir::host::{Capture, Guest};
+        use groat_ir::{Linkage, Op};
+
+        let mut functions = original.functions().map(|(_, function)| function);
+        let mut insts = original.functions().flat_map(|(_, function)| &function.body).flat_map(|body| body.insts());
+        if functions.any(|function| matches!(function.linkage, Linkage::Extern(_)))
+            || insts.any(|inst| inst.unchecked || matches!(inst.op, Op::PtrLoad | Op::PtrStore))
+        {
+            return Ok(None);
+        }
+        let mut options = JitOptions::default();
+        (options.pipeline, options.lower) = (Pipeline::new(groat_passes::OptLevel::O0), self.lowering(stage));
+        // SAFETY: the only `unchecked` marks are those of the passes, which are part of this program.
+        unsafe { options.trust() };
+        let (stdout, stderr) = (Capture::new(), Capture::new());
+        let host = self.host().stdout(stdout.clone()).stderr(stderr.clone());
+        let result = Jit::with_options(stage.module.clone(), host, &options).map_err(Diagnostic::error)?.run_main();
+        Run::new(result, stdout.take(), stderr.take()).map(Some)
+    }
+
+    fn execute(&self, backend: &dyn Backend, stage: &Optimized) -> Result<Run, Diagnostic> {
         let mut options = groat_backends::Options::default();
-        // Compiling takes nearly all of a test's time, and far less of it without optimization.
-        options.native_opt_level = 0;
+        // A C compiler takes nearly all of a test's time, and far less of it without optimization.
+        if backend.name() != "cranelift" {
+            options.native_opt_level = 0;
+        }
 
         let failed = |cause| Diagnostic::error(format!("cannot run the compiled program: {cause}"));
         let directory = tempfile::tempdir().map_err(failed)?;
         let (executable, input) = (directory.path().join("program"), directory.path().join("input"));
-        let program = lower(&stage.module, &lowering)?;
+        let program = lower(&stage.module, &self.lowering(stage))?;
         backend.build(&program, &options, Artifact::Executable, &executable).map_err(Diagnostic::error)?;
         let stdin = fs::write(&input, &self.directives.stdin).and_then(|()| File::open(&input)).map_err(failed)?;
         let output = Command::new(&executable).args(&self.directives.args).stdin(stdin).output().map_err(failed)?;
@@ -212,6 +249,13 @@ impl<'a> Test<'a> {
 }
 
 impl Run {
+    /// What a process would have done, for a run in this one.
+    fn new(result: Result<i32, Failure>, stdout: Vec<u8>, mut stderr: Vec<u8>) -> Result<Self, Diagnostic> {
+        let (status, message) = ending(result)?;
+        stderr.extend(message.iter().flat_map(|message| message.bytes().chain([b'\n'])));
+        Ok(Self { stdout, stderr, status })
+    }
+
     fn behaviour(&self) -> Behaviour {
         Behaviour::new(&self.stdout, &self.stderr, self.status)
     }

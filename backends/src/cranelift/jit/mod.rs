@@ -1,0 +1,125 @@
+//! Compiles a module into this process, and runs it for a [`Host`].
+
+mod guest;
+mod image;
+mod instance;
+mod interface;
+mod runtime;
+
+use std::fmt;
+use std::rc::Rc;
+
+use groat_ir::host::Host;
+use groat_ir::{Module, Op};
+use groat_passes::lowered::Program;
+use groat_passes::{LowerOptions, OptLevel, Pipeline, lower};
+
+use self::image::Image;
+use self::instance::Instance;
+use self::interface::Interface;
+use crate::{Error, Options};
+
+/// A module that has been compiled into this process: a [`Guest`](groat_ir::host::Guest), as the interpreter is.
+///
+/// Each has its own globals, heap and stack, so several may run at once on different threads. Dropping it frees all of
+/// those and its code. A panic in the host's functions or streams goes on from the call that entered the program.
+///
+/// ```
+/// use groat_backends::Jit;
+/// use groat_ir::host::{Export, Host};
+///
+/// let text = "
+///     extern pure fn @offset() -> i64
+///     export fn @shift(%n: i64) -> i64 {
+///       %offset = call @offset()
+///       %sum = add %n, %offset
+///       return %sum
+///     }";
+/// let host = Host::new().function("offset", |_, ()| Ok(40i64));
+/// let mut jit = Jit::new(groat_ir::parse("shift.groat", text)?, host)?;
+/// let shift = Export::<(i64,), i64>::find(&jit, "shift")?;
+/// assert_eq!(shift.call(&mut jit, (2,))?, 42);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Jit {
+    instance: Rc<Instance>,
+}
+
+/// How a [`Jit`] compiles its module.
+#[derive(Clone, Debug)]
+pub struct JitOptions {
+    /// The passes to run. The default is `-O2`.
+    pub pipeline: Pipeline,
+    /// How to lower the result.
+    pub lower: LowerOptions,
+    /// How to generate code. The JIT runs no C compiler, and always has the built-in collector.
+    pub backend: Options,
+    trusted: bool,
+}
+
+impl Default for JitOptions {
+    fn default() -> Self {
+        let pipeline = Pipeline::new(OptLevel::O2);
+        Self { pipeline, lower: LowerOptions::default(), backend: Options::default(), trusted: false }
+    }
+}
+
+impl JitOptions {
+    /// Accepts modules that use `ptr_load`, `ptr_store` or `unchecked`, which are otherwise refused.
+    ///
+    /// # Safety
+    ///
+    /// In any module compiled with these options, each foreign address that is accessed must be valid for that, and
+    /// each `unchecked` mark must be true.
+    pub unsafe fn trust(&mut self) {
+        self.trusted = true;
+    }
+}
+
+impl Jit {
+    /// Verifies a whole, linked module, optimizes it at `-O2` and compiles it. `host` provides the externs that it uses.
+    pub fn new(module: Module, host: Host) -> Result<Self, Error> {
+        Self::with_options(module, host, &JitOptions::default())
+    }
+
+    /// [`new`](Jit::new), with other options.
+    pub fn with_options(mut module: Module, host: Host, options: &JitOptions) -> Result<Self, Error> {
+        if !options.trusted {
+            check_safety(&module)?;
+        }
+        options.pipeline.run(&mut module)?;
+        let program = lower(&module, &options.lower)?;
+        let interface = Interface::new(&module, &program, &host)?;
+        Ok(Self { instance: Instance::new(Image::load(&program, &options.backend)?, interface, host)? })
+    }
+
+    /// Loads a program that has no externs, in order to run its `main`.
+    pub(super) fn standalone(program: &Program, options: &Options, host: Host) -> Result<Self, Error> {
+        Ok(Self { instance: Instance::new(Image::load(program, options)?, Interface::standalone(program), host)? })
+    }
+
+    /// How many objects it has allocated, and how many bytes, if [`LowerOptions::count_allocations`] was set.
+    pub fn allocations(&self) -> Option<(u64, u64)> {
+        let (image, mut bytes) = (&self.instance.image, 0);
+        // SAFETY: both addresses are the image's.
+        let (settings, count) = unsafe { (&*image.settings, runtime::groat_allocations(image.state, &mut bytes)) };
+        (settings.count_allocations != 0).then_some((count, bytes))
+    }
+}
+
+impl fmt::Debug for Jit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Jit").finish_non_exhaustive()
+    }
+}
+
+/// Refuses the instructions by which a module could break the host's memory.
+fn check_safety(module: &Module) -> Result<(), Error> {
+    for (_, function) in module.functions() {
+        let mut insts = function.body.iter().flat_map(|body| body.insts());
+        if insts.any(|inst| inst.unchecked || matches!(inst.op, Op::PtrLoad | Op::PtrStore)) {
+            return Err(Error::Untrusted(function.name.clone()));
+        }
+    }
+    Ok(())
+}

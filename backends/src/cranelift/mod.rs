@@ -1,0 +1,86 @@
+//! The Cranelift backend.
+//!
+//! [`translate`] turns one function into CLIF, and [`compile`] all of them into machine code. [`define`] then puts that
+//! in an [`object`] file or in the memory of a [`jit`].
+
+mod compile;
+mod define;
+mod jit;
+mod object;
+mod symbol;
+mod target;
+mod translate;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use cranelift_codegen::ir;
+use cranelift_frontend::FunctionBuilderContext;
+use groat_ir::host::{Failure, Guest, Host};
+use groat_passes::lowered::{Linkage, Program};
+
+pub use self::jit::{Jit, JitOptions};
+use self::target::{Destination, Target};
+use crate::backend::run_executable;
+use crate::{Artifact, Backend, Collector, Error, Options};
+
+/// The status that a shell reports for a program that wrote to a closed pipe.
+const BROKEN_PIPE_STATUS: i32 = 141;
+
+/// The backend that compiles quickly, for the processor that it runs on. It needs the C compiler only as a linker.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cranelift;
+
+impl Backend for Cranelift {
+    fn name(&self) -> &str {
+        "cranelift"
+    }
+
+    fn text_format(&self) -> &str {
+        "clif"
+    }
+
+    fn emit(&self, program: &Program, options: &Options) -> Result<String, Error> {
+        let target = Target::new(options, Destination::File)?;
+        let mut scratch = FunctionBuilderContext::new();
+        let functions = compile::definitions(program).map(|definition| {
+            let mut clif = ir::Function::new();
+            translate::translate(program, &target, definition, &mut clif, &mut scratch);
+            format!("; @{}\n{clif}", program.functions[definition.0].name.escape_debug())
+        });
+        Ok(functions.collect::<Vec<_>>().join("\n"))
+    }
+
+    fn build(&self, program: &Program, options: &Options, artifact: Artifact, output: &Path) -> Result<(), Error> {
+        object::build(program, options, artifact, output)
+    }
+
+    /// Runs the program in this process, unless it needs the linker to find foreign code.
+    fn run(&self, program: &Program, options: &Options, args: &[OsString]) -> Result<i32, Error> {
+        program.main.as_ref().ok_or(Error::NoMain)?;
+        let has_externs = program.functions.values().any(|function| matches!(function.linkage, Linkage::Extern { .. }));
+        if has_externs || !options.c_arguments.is_empty() || options.collector != Collector::Builtin {
+            return run_executable(self, program, options, args);
+        }
+        let host = Host::new().args(args.iter().map(|arg| arg.as_bytes())).inherit_streams();
+        let mut jit = Jit::standalone(program, options, host)?;
+        let (status, mut report) = match jit.run_main() {
+            Ok(status) => (status, String::new()),
+            Err(Failure::Stream(io::ErrorKind::BrokenPipe)) => return Ok(BROKEN_PIPE_STATUS),
+            Err(failure @ (Failure::Trap(_) | Failure::Uncaught(_))) => (2, format!("{failure}\n")),
+            Err(failure) => return Err(failure.into()),
+        };
+        if let Some((count, bytes)) = jit.allocations() {
+            report += &format!("allocations: {count}\nallocated bytes: {bytes}\n");
+        }
+        io::stderr().write_all(report.as_bytes()).map_err(Error::io("write to standard error"))?;
+        Ok(status)
+    }
+}
+
+fn failed(cause: impl Display) -> Error {
+    Error::Other(format!("Cranelift failed: {cause}"))
+}

@@ -1,0 +1,99 @@
+//! Loads, stores and allocation in CLIF.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{self, AliasRegionData, InstBuilder, MemFlagsData, types};
+use groat_passes::lowered::{Address, Aliasing, Body, ObjectKind, Op, Program, Region, Value, state};
+use rustc_hash::FxHashMap;
+
+use super::Translator;
+use crate::cranelift::target::{WORD, machine_type};
+
+/// Cranelift keeps a table of its regions at every block, so a function's regions share this many.
+const MAX_REGIONS: usize = 32;
+
+/// Tells Cranelift which accesses of one function cannot overlap.
+pub(super) struct Regions {
+    /// Whether the function has no [`Aliasing::Any`] access. Cranelift has no way to say that a load overlaps every
+    /// region, so a function that has one does without regions.
+    are_disjoint: bool,
+    /// `None` stands for the allocator's runs.
+    numbers: FxHashMap<Option<Region>, u32>,
+}
+
+impl Regions {
+    pub(super) fn new(program: &Program, body: &Body) -> Self {
+        let are_disjoint = body.blocks.values().flat_map(|block| &block.insts).all(|inst| match inst.op {
+            Op::Load { region, .. } | Op::Store { region, .. } => program.regions[region].aliasing != Aliasing::Any,
+            _ => true,
+        });
+        Self { are_disjoint, numbers: FxHashMap::default() }
+    }
+
+    fn flags(&mut self, clif: &mut ir::Function, region: Option<Region>) -> MemFlagsData {
+        if !self.are_disjoint {
+            return MemFlagsData::new().with_notrap();
+        }
+        let next = (self.numbers.len() % MAX_REGIONS) as u32;
+        let user_id = *self.numbers.entry(region).or_insert(next);
+        let region = clif.dfg.alias_regions.insert(AliasRegionData { user_id, description: "".into() });
+        MemFlagsData::trusted().with_alias_region(Some(region))
+    }
+}
+
+impl Translator<'_> {
+    /// An address without its offset.
+    pub(super) fn indexed(&mut self, address: Address) -> ir::Value {
+        let base = self.value(address.base);
+        let Some((index, stride)) = address.index else { return base };
+        let index = self.value(index);
+        let distance = if stride.is_power_of_two() {
+            self.builder.ins().ishl_imm_u(index, i64::from(stride.ilog2()))
+        } else {
+            self.builder.ins().imul_imm_u(index, i64::from(stride))
+        };
+        self.builder.ins().iadd(base, distance)
+    }
+
+    pub(super) fn load(&mut self, address: Address, region: Region) -> ir::Value {
+        let base = self.indexed(address);
+        let flags = self.regions.flags(self.builder.func, Some(region));
+        self.builder.ins().load(machine_type(self.program.regions[region].scalar), flags, base, address.offset)
+    }
+
+    pub(super) fn store(&mut self, address: Address, region: Region, value: Value) {
+        let (base, value) = (self.indexed(address), self.value(value));
+        let flags = self.regions.flags(self.builder.func, Some(region));
+        self.builder.ins().store(flags, value, base, address.offset);
+    }
+
+    /// Cuts an object from its run, or else calls the collector.
+    pub(super) fn allocate(&mut self, bytes: u32, kind: ObjectKind) -> ir::Value {
+        let (fits, refill, done) = (self.follower(), self.builder.create_block(), self.follower());
+        self.builder.set_cold_block(refill);
+        let object = self.builder.append_block_param(done, WORD);
+        let flags = self.regions.flags(self.builder.func, None);
+
+        let run = self.value(Value::Data(self.program.state, state::run(bytes, kind)));
+        let cursor = self.builder.ins().load(WORD, flags, run, 0);
+        let limit = self.builder.ins().load(WORD, flags, run, 8);
+        let end = self.builder.ins().iadd_imm_u(cursor, i64::from(bytes));
+        let has_room = self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, limit);
+        self.builder.ins().brif(has_room, fits, &[], refill, &[]);
+
+        self.builder.switch_to_block(fits);
+        self.builder.ins().store(flags, end, run, 0);
+        self.builder.ins().jump(done, &[cursor.into()]);
+
+        self.builder.switch_to_block(refill);
+        let state = self.value(Value::Data(self.program.state, 0));
+        let bytes = self.builder.ins().iconst(WORD, i64::from(bytes));
+        let kind = self.builder.ins().iconst(types::I32, kind as i64);
+        let allocator = self.allocator();
+        let call = self.builder.ins().call(allocator, &[state, bytes, kind]);
+        let allocated = self.builder.inst_results(call)[0];
+        self.builder.ins().jump(done, &[allocated.into()]);
+
+        self.builder.switch_to_block(done);
+        object
+    }
+}

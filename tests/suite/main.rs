@@ -1,0 +1,6 @@
+//! The tests in Rust that span crates. They share one binary, as each costs a link.
+
+mod c_interop;
+mod embedding;
+mod plugin;
+mod project;

@@ -1,0 +1,46 @@
+//! Runs the driver and the C toolchain on files in a temporary folder.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use tempfile::TempDir;
+
+/// A folder in which commands run.
+pub(crate) struct Project(TempDir);
+
+impl Project {
+    pub(crate) fn new(files: &[(&str, &str)]) -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(directory.path().join(name), text).unwrap());
+        Self(directory)
+    }
+
+    pub(crate) fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.0.path().join(name)).ok()
+    }
+
+    /// Runs a command line whose words are split at spaces.
+    pub(crate) fn attempt(&self, line: &str) -> Output {
+        let (tool, args) = line.split_once(' ').unwrap_or((line, ""));
+        let mut command = match tool {
+            // The plugin is the driver, and more.
+            "groat" | "plugin" => Command::new(env!("CARGO_BIN_EXE_example-plugin")),
+            "cc" | "ar" | "clang-19" => Command::new(tool),
+            _ => Command::new(self.0.path().join(tool)),
+        };
+        command.args(args.split_whitespace()).current_dir(&self.0).output().unwrap()
+    }
+
+    pub(crate) fn run(&self, line: &str) -> String {
+        let output = self.attempt(line);
+        assert!(output.status.success(), "`{line}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub(crate) fn fail(&self, line: &str, status: i32) -> String {
+        let output = self.attempt(line);
+        assert_eq!(output.status.code(), Some(status), "`{line}`: {output:?}");
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+    }
+}
