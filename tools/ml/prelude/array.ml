@@ -4,8 +4,6 @@ module Raw = struct
   external make_array : int -> 'a -> 'a array = "new_array"
   external fill_array : 'a array -> int -> int -> 'a -> unit = "fill"
   external copy_array : 'a array -> int -> 'a array -> int -> int -> unit = "copy"
-  external arg_count : unit -> int = "arg_count"
-  external arg : int -> string = "arg"
 end
 
 module Array = struct
@@ -97,6 +95,9 @@ module Array = struct
         List.iteri (fun i x -> unsafe_set array i x) list;
         array
 
+  let to_seq array = Seq.init (length array) (get array)
+  let of_seq seq = of_list (List.of_seq seq)
+
   let find_index p array =
     let rec from i = if i >= length array then None else if p (unsafe_get array i) then Some i else from (i + 1) in
     from 0
@@ -139,13 +140,4 @@ module Array = struct
 
   let sort order array = stable_sort order array
   let fast_sort order array = stable_sort order array
-end
-
-module Sys = struct
-  let argv = Array.init (Raw.arg_count () + 1) (fun i -> if i = 0 then "a.out" else Raw.arg (i - 1))
-  let word_size = 64
-  let int_size = 64
-  let opaque_identity x = x
-
-  external time : unit -> float = "clock"
 end

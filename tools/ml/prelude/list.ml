@@ -127,6 +127,8 @@ module List = struct
     | [] -> []
     | ((k, _) as pair) :: rest -> if compare k key = 0 then rest else pair :: remove_assoc key rest
 
+  let rec to_seq list () = match list with [] -> Seq.Nil | x :: rest -> Seq.Cons (x, to_seq rest)
+  let of_seq seq = rev (Seq.fold_left (fun list x -> x :: list) [] seq)
   let split pairs = (map fst pairs, map snd pairs)
   let combine xs ys = if length xs = length ys then map2 (fun x y -> (x, y)) xs ys else invalid_arg "List.combine"
 

@@ -134,6 +134,12 @@ module String = struct
     let rec from i acc = if i >= 0 then from (i - 1) (f (unsafe_get text i) acc) else acc in
     from (length text - 1) acc
 
+  let to_seq text = Seq.init (length text) (get text)
+
+  let of_seq seq =
+    let chars = Array.of_seq seq in
+    init (Array.length chars) (Array.get chars)
+
   let exists p text =
     let rec from i = i < length text && (p (unsafe_get text i) || from (i + 1)) in
     from 0

@@ -46,6 +46,7 @@ pub fn compile(file: &str, source: &str) -> Result<Module, Diagnostic> {
 
 fn translate(files: &[&str], source: &str) -> error::Result<Module> {
     let file = FileId(prelude::FILES.len() as u8);
-    let program = infer::check(&prelude::items()?, &syntax::parse(file, source)?)?;
-    emit::emit(&program, files, Pos { file, line: 1, column: 1 })
+    let start = Pos { file, line: 1, column: 1 };
+    let program = infer::check(&prelude::items()?, &syntax::parse(file, source)?, start)?;
+    emit::emit(&program, files, start)
 }

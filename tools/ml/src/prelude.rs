@@ -11,8 +11,19 @@ macro_rules! files {
 }
 
 /// The name and the text of each file. One may use those before it.
-pub(crate) const FILES: &[(&str, &str)] =
-    &files!["core", "conversions", "list", "array", "string", "numbers", "option", "printf", "collections"];
+pub(crate) const FILES: &[(&str, &str)] = &files![
+    "core",
+    "conversions",
+    "seq",
+    "list",
+    "array",
+    "sys",
+    "string",
+    "numbers",
+    "option",
+    "printf",
+    "collections"
+];
 
 pub(crate) fn items() -> Result<Vec<Item<'static>>> {
     let mut items = Vec::new();

@@ -91,6 +91,7 @@ impl<'s> Checker<'s> {
     pub(super) fn reference(&mut self, value: &Value, pos: Pos) -> Result<Expr> {
         match *value {
             Value::Var(var) => {
+                self.variables[var].uses += 1;
                 self.uses.extend((self.variables[var].place == Place::Local).then_some(Free::Var(var)));
                 Ok(Expr { kind: ExprKind::Var(var), ty: self.variables[var].ty, pos })
             }
@@ -113,7 +114,25 @@ impl<'s> Checker<'s> {
             return self.apply(function, args, Self::check, pos);
         }
         let function = self.infer(function)?;
-        self.apply(function, args, Self::check, pos)
+        let applied = self.apply(function, args, Self::check, pos)?;
+        self.argument_access(applied)
+    }
+
+    /// A value of one of the prelude's modules, whatever the program has defined since.
+    pub(super) fn library(&self, module: &str, name: &str, pos: Pos) -> Result<Value> {
+        let path = ast::Path { modules: vec![module], name, pos };
+        self.stdlib.as_deref().unwrap_or(&self.scope).owner(&path)?.values.find(&path, "value").cloned()
+    }
+
+    pub(super) fn call_library<const N: usize>(
+        &mut self,
+        module: &str,
+        name: &str,
+        args: [Expr; N],
+        pos: Pos,
+    ) -> Result<Expr> {
+        let function = self.reference(&self.library(module, name, pos)?, pos)?;
+        self.apply(function, args, Self::expect, pos)
     }
 
     /// Applies `function` to what `check` makes of each argument at its parameter's type.

@@ -9,8 +9,10 @@
 use super::Checker;
 use super::scope::Value;
 use crate::error::{Pos, Result};
-use crate::syntax::ast::{self, Literal, Path};
+use crate::syntax::ast::{self, Literal};
 use crate::typed::{Con, Expr, ExprKind, Head, Pattern, Place, Shape, Step, Ty};
+
+const RUNTIME: &str = "Formatting";
 
 /// Where the text goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -122,22 +124,17 @@ impl<'s> Checker<'s> {
         };
         Ok((expr, args[..index].iter().chain(&args[index + 1..]).collect()))
     }
-
-    fn formatting(&self, name: &'static str, pos: Pos) -> Result<Value> {
-        let path = Path { modules: vec!["Formatting"], name, pos };
-        self.stdlib.as_deref().unwrap_or(&self.scope).owner(&path)?.values.find(&path, "value").cloned()
-    }
 }
 
 impl<'c, 's> Formatter<'c, 's> {
     fn new(checker: &'c mut Checker<'s>, sink: Sink, pos: Pos) -> Result<Self> {
         let mut params = Vec::new();
         let target = match sink {
-            Sink::Stdout => checker.formatting("stdout", pos)?,
-            Sink::Stderr => checker.formatting("stderr", pos)?,
-            Sink::String => checker.formatting("nowhere", pos)?,
+            Sink::Stdout => checker.library(RUNTIME, "stdout", pos)?,
+            Sink::Stderr => checker.library(RUNTIME, "stderr", pos)?,
+            Sink::String => checker.library(RUNTIME, "nowhere", pos)?,
             Sink::Channel => {
-                let stdout = checker.formatting("stdout", pos)?;
+                let stdout = checker.library(RUNTIME, "stdout", pos)?;
                 let ty = checker.reference(&stdout, pos)?.ty;
                 let var = checker.variable("channel", ty, Place::Local, pos);
                 params.push(Pattern::variable(var, ty, pos));
@@ -299,14 +296,13 @@ impl<'c, 's> Formatter<'c, 's> {
     }
 
     /// Calls a function of `Formatting` on the next argument.
-    fn convert(&mut self, name: &'static str) -> Result<Expr> {
+    fn convert(&mut self, name: &str) -> Result<Expr> {
         let ty = self.checker.fresh();
         let arg = self.argument(ty);
         self.call(name, [arg])
     }
 
-    fn call<const N: usize>(&mut self, name: &'static str, args: [Expr; N]) -> Result<Expr> {
-        let function = self.checker.reference(&self.checker.formatting(name, self.pos)?, self.pos)?;
-        self.checker.apply(function, args, Checker::expect, self.pos)
+    fn call<const N: usize>(&mut self, name: &str, args: [Expr; N]) -> Result<Expr> {
+        self.checker.call_library(RUNTIME, name, args, self.pos)
     }
 }

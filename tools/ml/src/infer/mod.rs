@@ -3,6 +3,7 @@
 //! Each expression is checked against the type that its context expects. That puts errors at the innermost cause, and
 //! tells apart constructors and fields that share a name.
 
+mod arguments;
 mod binding;
 mod data;
 mod decl;
@@ -27,15 +28,16 @@ use crate::typed::{
 use scope::{Scope, TypeName, Value, Visibility};
 
 /// Checks a program, which sees what the prelude defines.
-pub(crate) fn check<'s>(prelude: &[Item<'s>], program: &[Item<'s>]) -> Result<Program<'s>> {
+pub(crate) fn check<'s>(prelude: &[Item<'s>], program: &[Item<'s>], start: Pos) -> Result<Program<'s>> {
     let mut checker = Checker::new();
     let (mut prelude_steps, mut steps) = (Vec::new(), Vec::new());
-    let start = checker.scope.mark();
+    let mark = checker.scope.mark();
     checker.items(prelude, &mut prelude_steps)?;
-    let stdlib = Rc::new(checker.scope.exports(start));
+    let stdlib = Rc::new(checker.scope.exports(mark));
     checker.scope.modules.define("Stdlib", stdlib.clone());
     checker.stdlib = Some(stdlib);
     checker.items(program, &mut steps)?;
+    checker.settle_arguments(start)?;
 
     let Checker { types, variables, functions, groups, instantiations, .. } = checker;
     let compared = dictionaries::compared(&types, &functions, &groups, &instantiations);
@@ -163,7 +165,7 @@ impl<'s> Checker<'s> {
 
     fn variable(&mut self, name: &str, ty: Ty, place: Place, pos: Pos) -> VarId {
         let qualifier = if place == Place::TopLevel { &self.qualifier[..] } else { "" };
-        self.variables.push(Variable { name: format!("{qualifier}{name}"), ty, place, pos })
+        self.variables.push(Variable { name: format!("{qualifier}{name}"), ty, place, uses: 0, pos })
     }
 
     /// Requires `subject`, which has type `found`, to have type `expected`.

@@ -2,7 +2,7 @@
 
 use super::ast::{Binding, Clause, Direction, Expr, ExprKind, Literal, Path, Pattern, PatternKind, Step, Type};
 use super::lexer::Token;
-use super::parser::{Level, Parser, is_prefix_operator};
+use super::parser::{Level, Parser, is_binding_operator, is_prefix_operator};
 use crate::error::{Pos, Result};
 
 fn call<'s>(function: Path<'s>, args: Vec<Expr<'s>>) -> Expr<'s> {
@@ -71,9 +71,6 @@ impl<'s> Parser<'s> {
     pub(super) fn definition(&mut self) -> Result<Step<'s>> {
         self.refuse("module", "local modules")?;
         self.refuse("exception", "local exceptions")?;
-        if matches!(self.peek(), Token::Symbol(symbol) if Level::of(symbol).is_some() && symbol != "-") {
-            return self.pos().unsupported("binding operators");
-        }
         if self.eat("open") {
             self.open()
         } else if self.eat("rec") {
@@ -90,7 +87,7 @@ impl<'s> Parser<'s> {
     }
 
     fn binding(&mut self) -> Result<Binding<'s>> {
-        let pattern = self.pattern()?;
+        let mut pattern = self.pattern()?;
         let params = if matches!(pattern.kind, PatternKind::Var(_)) { self.params()? } else { Vec::new() };
         let (mut quantified, mut ty) = (Vec::new(), None);
         if self.eat(":") {
@@ -98,6 +95,8 @@ impl<'s> Parser<'s> {
                 quantified = self.quantifiers()?;
             }
             ty = Some(self.type_expr()?);
+        } else if let PatternKind::Annotated(inner, stated) = pattern.kind {
+            (pattern, ty) = (*inner, Some(stated));
         }
         self.expect("=")?;
         let mut value = self.sequence()?;
@@ -105,6 +104,33 @@ impl<'s> Parser<'s> {
             value = Expr { kind: abstraction(params, annotated(value, ty.take())), pos: pattern.pos };
         }
         Ok(Binding { pattern, quantified, ty, value })
+    }
+
+    fn at_binding_operator(&self, keyword: &str) -> Option<Path<'s>> {
+        let Token::Symbol(symbol) = self.peek() else { return None };
+        is_binding_operator(symbol, keyword).then(|| Path::plain(symbol, self.pos()))
+    }
+
+    /// `let* p = a and* q = b in body`, which is `( let* ) (( and* ) a b) (fun (p, q) -> body)`.
+    fn operator_binding(&mut self, operator: Path<'s>) -> Result<Expr<'s>> {
+        let binding = |this: &mut Self| {
+            this.skip(1);
+            let Binding { pattern, ty, value, .. } = this.binding()?;
+            Ok(match ty {
+                Some(ty) => (Pattern { pos: pattern.pos, kind: PatternKind::Annotated(Box::new(pattern), ty) }, value),
+                None => (pattern, value),
+            })
+        };
+        let (mut pattern, mut value) = binding(self)?;
+        while let Some(joiner) = self.at_binding_operator("and") {
+            let (next_pattern, next_value) = binding(self)?;
+            pattern = Pattern { pos: pattern.pos, kind: PatternKind::Tuple(vec![pattern, next_pattern]) };
+            value = call(joiner, vec![value, next_value]);
+            self.deepen()?;
+        }
+        self.expect("in")?;
+        let rest = Expr { pos: pattern.pos, kind: ExprKind::Fun(vec![pattern], Box::new(self.sequence()?)) };
+        Ok(call(operator, vec![value, rest]))
     }
 
     fn params(&mut self) -> Result<Vec<Pattern<'s>>> {
@@ -149,7 +175,9 @@ impl<'s> Parser<'s> {
 
     fn starts_expr(&self) -> bool {
         let keyword = ["let", "fun", "function", "match", "try", "if", "while", "for", "lazy", "assert", "-", "-."];
-        self.starts_simple() || keyword.iter().any(|symbol| self.at(symbol))
+        self.starts_simple()
+            || self.at_binding_operator("let").is_some()
+            || keyword.iter().any(|symbol| self.at(symbol))
     }
 
     fn starts_simple(&self) -> bool {
@@ -165,6 +193,8 @@ impl<'s> Parser<'s> {
         let pos = self.pos();
         let kind = if self.at("let") {
             return self.sequence();
+        } else if let Some(operator) = self.at_binding_operator("let") {
+            return self.operator_binding(operator);
         } else if let Token::Symbol(sign @ ("-" | "-." | "+" | "+.")) = self.peek() {
             self.skip(1);
             return self.signed(sign, pos);

@@ -69,6 +69,11 @@ pub(super) fn is_prefix_operator(symbol: &str) -> bool {
     symbol.starts_with('!') && symbol != "!=" || symbol.starts_with(['~', '?']) && symbol.len() > 1
 }
 
+/// Whether `symbol` is `keyword` with an operator attached, as `let*` is.
+pub(super) fn is_binding_operator(symbol: &str, keyword: &str) -> bool {
+    symbol.strip_prefix(keyword).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_punctuation()))
+}
+
 /// The part of OCaml that a symbol gives away, if the subset has no use for that symbol where it stands.
 fn unsupported_feature(symbol: &str) -> Option<&'static str> {
     Some(match symbol {
@@ -207,7 +212,8 @@ impl<'s> Parser<'s> {
             Token::Lower(name) => Some((name, 1)),
             Token::Symbol("(") => match (self.ahead(1), self.ahead(2)) {
                 (Token::Symbol(operator), Token::Symbol(")")) => {
-                    (Level::of(operator).is_some() || is_prefix_operator(operator)).then_some((operator, 3))
+                    let binds = is_binding_operator(operator, "let") || is_binding_operator(operator, "and");
+                    (Level::of(operator).is_some() || is_prefix_operator(operator) || binds).then_some((operator, 3))
                 }
                 _ => None,
             },

@@ -43,6 +43,7 @@ pub(crate) struct Variable {
     pub(crate) name: String,
     pub(crate) ty: Ty,
     pub(crate) place: Place,
+    pub(crate) uses: u32,
     pub(crate) pos: Pos,
 }
 

@@ -66,3 +66,11 @@ let () = show (main shadowed)
 let () = let n = ref 27 and steps = ref 0 in
   while !n <> 1 do n := if !n mod 2 = 0 then !n / 2 else (3 * !n) + 1; incr steps done;
   show !steps
+
+let ( let* ) = Option.bind
+let ( let+ ) option f = Option.map f option
+let ( and+ ) a b = let* a = a in let+ b = b in (a, b)
+let rec (total : int list -> int option) = function
+  | [] -> Some 0
+  | x :: rest -> let* x = if x > 0 then Some x else None in let+ sum = total rest and+ one = Some 1 in x + sum + one
+let () = List.iter (fun list -> Option.iter show (total list)) [ [ 1; 2 ]; [ 1; 0 ] ]

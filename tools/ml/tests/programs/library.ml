@@ -60,3 +60,8 @@ let () =
   let top = Stack.pop stack and front = Queue.take queue in
   Queue.add 40 queue;
   Printf.printf "%s %d %d %d %d %d\n" (Buffer.contents buffer) top front (Stack.length stack) (Queue.fold (fun a x -> (2 * a) + x) 0 queue) (Array.length Sys.argv)
+
+let () =
+  let squares = Seq.(ints 1 |> map (fun n -> n * n) |> filter even |> take 3) in
+  ints (List.of_seq Seq.(append (flat_map (fun n -> List.to_seq [ n; -n ]) squares) (take_while even (Array.to_seq [| 2; 3 |]))));
+  words [ String.of_seq (Seq.map snd (Seq.zip squares (String.to_seq "abcd"))); string_of_int (Seq.length (Seq.init 4 succ)) ]
