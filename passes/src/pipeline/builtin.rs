@@ -7,7 +7,8 @@ use crate::analysis::size;
 use crate::edit::{edit, functions, normalize};
 
 /// Every pass that can be named.
-pub(super) const PASSES: &[Transform] = &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, ESCAPE];
+pub(super) const PASSES: &[Transform] =
+    &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, CLOSE, STRICTNESS, ESCAPE, FLATTEN];
 
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
@@ -46,14 +47,32 @@ const ESCAPE: Transform = Transform {
 };
 
 /// Each of these makes work for the others.
-const ROUND: &[Transform] = &[SPECIALIZE, WORKER_WRAPPER, ESCAPE, INLINE];
+const ROUND: &[Transform] = &[SPECIALIZE, CLOSE, STRICTNESS, FLATTEN, WORKER_WRAPPER, ESCAPE, INLINE];
+
+const CLOSE: Transform = Transform {
+    name: "close",
+    summary: "Turns closures that few functions reach, and `dyn`s that few tags reach, into enums",
+    run: crate::close::run,
+};
+
+const STRICTNESS: Transform = Transform {
+    name: "strictness",
+    summary: "Evaluates thunks that are sure to be forced, or cheap and total, and passes their values",
+    run: crate::strictness::run,
+};
+
+const FLATTEN: Transform = Transform {
+    name: "flatten",
+    summary: "Erases boxes in fields, elements, captures, globals and registers, a whole flow class at a time",
+    run: crate::flatten::run,
+};
 
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     let base = Pipeline::empty().with(Monomorphize);
     match level {
         OptLevel::O0 => base,
         OptLevel::O1 => base.then(&[SIMPLIFY, INLINE, WORKER_WRAPPER, ESCAPE, INLINE]),
-        OptLevel::O2 => base.then(&[SIMPLIFY, INLINE]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND),
+        OptLevel::O2 => base.then(&[SIMPLIFY, INLINE, FLATTEN]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND),
     }
 }
 

@@ -64,6 +64,10 @@ budgets! {
     clones: "clones" = 8,
     /// How many scalars may replace one argument or result.
     unboxed_width: "unboxed-width" = 12,
+    /// How many functions or tags may reach a slot that becomes an enum.
+    closed_cases: "closed-cases" = 8,
+    /// The size of the largest thunk that is evaluated although it may never be forced.
+    speculation_size: "speculation-size" = 20,
     /// The length of the longest array that may become SSA values.
     array_length: "array-length" = 16,
 }

@@ -1,0 +1,238 @@
+//! Union-find over slots that have parts, with the blocks that wait for a case to be built.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use groat_ir::{Block, Case, Func, Op, Type};
+use indexmap::{IndexMap, IndexSet};
+use petgraph::unionfind::UnionFind;
+use rustc_hash::FxBuildHasher;
+
+/// A set of slots of one type.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Class(u32);
+entity_impl!(Class, "class");
+
+impl Class {
+    /// Stands for every slot that no pass could change, whatever its type: scalars, strings and objects.
+    pub(crate) const PLAIN: Self = Self(0);
+    pub(super) const OPEN: Self = Self(1);
+}
+
+/// A slot inside another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) enum Part {
+    /// Of a tuple or struct.
+    Field(usize),
+    /// Of an enum or a `dyn`.
+    Payload(Case, usize),
+    /// What a box, cell, sequence or thunk holds.
+    Contents,
+    /// Of a closure.
+    Param(usize),
+    /// Of a closure.
+    Result(usize),
+}
+
+impl Part {
+    /// The part that the operand at `position` of a constructor becomes.
+    pub(super) fn built_by(op: Op, position: usize) -> Self {
+        match op {
+            Op::Pack => Self::Field(position),
+            Op::Make(case) => Self::Payload(case, position),
+            _ => Self::Contents,
+        }
+    }
+}
+
+/// A block of a function.
+pub(super) type Place = (Func, Block);
+
+struct Node {
+    ty: Type,
+    pinned: bool,
+    /// How many entries the collections below have ever had. The lighter of two nodes is moved into the heavier.
+    weight: usize,
+    parts: IndexMap<Part, Class, FxBuildHasher>,
+    built: IndexSet<Case, FxBuildHasher>,
+    /// The arms that wait for a case.
+    arms: IndexMap<Case, Vec<Place>, FxBuildHasher>,
+    /// The default arms that wait for a case outside a list.
+    defaults: Vec<(Vec<Case>, Place)>,
+}
+
+impl Node {
+    fn new(ty: Type) -> Self {
+        let (parts, built, arms, defaults) = Default::default();
+        Self { ty, pinned: false, weight: 0, parts, built, arms, defaults }
+    }
+}
+
+enum Step {
+    Unite(Class, Class),
+    Pin(Class),
+}
+
+/// The classes. Uniting and pinning take effect at the next [`Classes::settle`].
+pub(super) struct Classes {
+    sets: UnionFind<u32>,
+    nodes: PrimaryMap<Class, Node>,
+    steps: Vec<Step>,
+    /// The blocks that have been found able to run, and have yet to be walked.
+    pub(super) woken: Vec<Place>,
+    dyns_are_open: bool,
+}
+
+impl Classes {
+    pub(super) fn new(dyns_are_open: bool) -> Self {
+        let nodes = PrimaryMap::from_iter([Node::new(Type::UNIT), Node::new(Type::DYN)]);
+        Self { sets: UnionFind::new(nodes.len()), nodes, steps: Vec::new(), woken: Vec::new(), dyns_are_open }
+    }
+
+    pub(super) fn add(&mut self, ty: Type) -> Class {
+        if ty == Type::DYN && self.dyns_are_open {
+            return Class::OPEN;
+        }
+        self.sets.new_set();
+        self.nodes.push(Node::new(ty))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(super) fn find(&self, class: Class) -> Class {
+        Class(self.sets.find(class.0))
+    }
+
+    fn node(&self, class: Class) -> &Node {
+        &self.nodes[self.find(class)]
+    }
+
+    /// The node of `class`, about to be given another entry.
+    fn growing(&mut self, class: Class) -> &mut Node {
+        let node = &mut self.nodes[Class(self.sets.find_mut(class.0))];
+        node.weight += 1;
+        node
+    }
+
+    pub(super) fn ty(&self, class: Class) -> Type {
+        self.node(class).ty
+    }
+
+    pub(super) fn is_pinned(&self, class: Class) -> bool {
+        self.node(class).pinned
+    }
+
+    pub(super) fn part(&self, class: Class, part: Part) -> Class {
+        self.node(class).parts.get(&part).map_or(Class::PLAIN, |&part| self.find(part))
+    }
+
+    pub(super) fn parts(&self, class: Class) -> impl Iterator<Item = (Part, Class)> {
+        self.node(class).parts.iter().map(|(&part, &class)| (part, self.find(class)))
+    }
+
+    pub(super) fn cases(&self, class: Class) -> impl Iterator<Item = Case> {
+        self.node(class).built.iter().copied()
+    }
+
+    pub(super) fn is_built(&self, class: Class, case: Case) -> bool {
+        self.node(class).built.contains(&case)
+    }
+
+    pub(super) fn unite(&mut self, one: Class, other: Class) {
+        if one != other {
+            self.steps.push(Step::Unite(one, other));
+        }
+    }
+
+    pub(super) fn pin(&mut self, class: Class) {
+        self.steps.push(Step::Pin(class));
+    }
+
+    /// Says that `class` is a part of `whole`.
+    pub(super) fn set_part(&mut self, whole: Class, part: Part, class: Class) {
+        if class == Class::PLAIN {
+            return;
+        }
+        let node = self.growing(whole);
+        let (known, pinned) = (*node.parts.entry(part).or_insert(class), node.pinned);
+        self.unite(known, class);
+        if pinned {
+            self.pin(class);
+        }
+    }
+
+    pub(super) fn build(&mut self, class: Class, case: Case) {
+        let node = self.growing(class);
+        if node.built.insert(case) {
+            let mut woken = node.arms.swap_remove(&case).unwrap_or_default();
+            woken.extend(node.defaults.extract_if(.., |(listed, _)| !listed.contains(&case)).map(|(_, place)| place));
+            self.woken.extend(woken);
+        }
+    }
+
+    /// Wakes `arm` once `case` is built in `class`.
+    pub(super) fn wait_for(&mut self, class: Class, case: Case, arm: Place) {
+        let node = self.growing(class);
+        if node.pinned || node.built.contains(&case) {
+            self.woken.push(arm);
+        } else {
+            node.arms.entry(case).or_default().push(arm);
+        }
+    }
+
+    /// Wakes `arm` once a case that is not `listed` is built in `class`.
+    pub(super) fn wait_for_other(&mut self, class: Class, listed: Vec<Case>, arm: Place) {
+        /// The cost of waiting is the square of the list's length.
+        const LONGEST_LIST: usize = 32;
+        let node = self.growing(class);
+        if node.pinned || listed.len() > LONGEST_LIST || node.built.iter().any(|case| !listed.contains(case)) {
+            self.woken.push(arm);
+        } else {
+            node.defaults.push((listed, arm));
+        }
+    }
+
+    pub(super) fn settle(&mut self) {
+        while let Some(step) = self.steps.pop() {
+            match step {
+                Step::Unite(one, other) => self.merge(self.find(one), self.find(other)),
+                Step::Pin(class) => self.mark_pinned(self.find(class)),
+            }
+        }
+    }
+
+    fn merge(&mut self, one: Class, other: Class) {
+        if one == other {
+            return;
+        }
+        debug_assert_eq!(self.nodes[one].ty, self.nodes[other].ty);
+        if self.nodes[one].pinned || self.nodes[other].pinned {
+            self.mark_pinned(one);
+            self.mark_pinned(other);
+        }
+        self.sets.union(one.0, other.0);
+        let (root, ty) = (self.find(one), self.nodes[one].ty);
+        let mut light = std::mem::replace(&mut self.nodes[if root == one { other } else { one }], Node::new(ty));
+        if light.weight > self.nodes[root].weight {
+            std::mem::swap(&mut light, &mut self.nodes[root]);
+        }
+        light.parts.into_iter().for_each(|(part, class)| self.set_part(root, part, class));
+        light.built.into_iter().for_each(|case| self.build(root, case));
+        for (case, arms) in light.arms {
+            arms.into_iter().for_each(|arm| self.wait_for(root, case, arm));
+        }
+        light.defaults.into_iter().for_each(|(listed, arm)| self.wait_for_other(root, listed, arm));
+    }
+
+    fn mark_pinned(&mut self, class: Class) {
+        let node = &mut self.nodes[class];
+        if node.ty == Type::DYN {
+            // Foreign code can hold a `dyn`, but can neither make one nor look inside.
+            self.unite(class, Class::OPEN);
+        } else if class != Class::PLAIN && !std::mem::replace(&mut node.pinned, true) {
+            self.steps.extend(node.parts.values().map(|&part| Step::Pin(part)));
+            self.woken.extend(node.arms.drain(..).flat_map(|(_, arms)| arms));
+            self.woken.extend(node.defaults.drain(..).map(|(_, arm)| arm));
+        }
+    }
+}
