@@ -10,6 +10,7 @@ mod explain;
 mod flatten;
 mod flow;
 mod inline;
+mod loops;
 mod lower;
 pub mod lowered;
 mod monomorphize;

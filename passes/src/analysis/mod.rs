@@ -2,8 +2,11 @@
 
 mod effects;
 mod graph;
+mod initialization;
 mod known;
 mod loops;
+mod place;
+mod ranges;
 mod references;
 mod types;
 
@@ -11,8 +14,11 @@ use groat_ir::{BlockData, Body, Call, Callee, Func, Op, Terminator};
 
 pub(crate) use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
+pub(crate) use initialization::Initialization;
 pub(crate) use known::{Construction, Known, is_twin, unnamed};
-pub(crate) use loops::{Loop, Loops};
+pub(crate) use loops::{Loop, Loops, latches};
+pub(crate) use place::{Place, Scoped};
+pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;
 

@@ -7,7 +7,7 @@ use groat_ir::{
 };
 use smallvec::SmallVec;
 
-use crate::analysis::direct_callee;
+use crate::analysis::{Place, direct_callee};
 
 /// The most fields that a cell can have here, so that a set of them is one word.
 pub(super) const MAX_FIELDS: usize = 64;
@@ -15,13 +15,6 @@ pub(super) const MAX_FIELDS: usize = 64;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Cell(u32);
 entity_impl!(Cell, "cell");
-
-/// An instruction by its index, or the terminator, which has the index after the last.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
-    pub(super) block: Block,
-    pub(super) index: usize,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {

@@ -7,9 +7,9 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, Op};
 use rustc_hash::FxHashMap;
 
-use super::cells::{CellData, Cells, Origin, Place, Use};
+use super::cells::{CellData, Cells, Origin, Use};
 use crate::Context;
-use crate::analysis::{Graph, References};
+use crate::analysis::{Graph, Place, References};
 use crate::edit::{assign, bodies, edit, repair_ssa};
 
 #[derive(Clone, Default)]
@@ -50,10 +50,6 @@ pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool
     changed || split_cells(module, context, main, &accesses)
 }
 
-fn precedes(cfg: &Cfg, first: Place, later: Place) -> bool {
-    if first.block == later.block { first.index <= later.index } else { cfg.dominates(first.block, later.block) }
-}
-
 fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Accesses>) -> bool {
     let cfg = Cfg::new(body);
     let mut initial = Vec::new();
@@ -62,7 +58,7 @@ fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Ac
         let places = &accesses[global].in_main;
         let Some(&first) = places.first() else { continue };
         let written_first = body[first.block].insts[first.index].op == Op::SetGlobal(global)
-            && places.iter().all(|&place| precedes(&cfg, first, place));
+            && places.iter().all(|&place| first.dominates(place, &cfg));
         if !written_first && decl.initial.is_none() {
             continue;
         }
@@ -141,7 +137,7 @@ fn find_held_cells(module: &Module, main: Func, accesses: &SecondaryMap<Global, 
         let (&(store, _), later) = cell.uses.split_first()?;
         let Op::SetGlobal(global) = body[store.block].insts.get(store.index)?.op else { return None };
         let accessed =
-            |&(place, used): &_| matches!(used, Use::Read(_) | Use::Write(_)) && precedes(&cfg, store, place);
+            |&(place, used): &_| matches!(used, Use::Read(_) | Use::Write(_)) && store.dominates(place, &cfg);
         let once = accesses[global].writes == 1 && !repeats[cfg.position(store.block)];
         (once && module[global].initial.is_none() && !cell.fields.is_empty() && later.iter().all(accessed))
             .then_some(global)

@@ -8,9 +8,9 @@ use groat_ir::{Body, Call, Continuation, Func, Module, Terminator, TypeKind};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::cells::{Cells, Escape, MAX_FIELDS, Origin, Place, Use};
+use super::cells::{Cells, Escape, MAX_FIELDS, Origin, Use};
 use crate::Budgets;
-use crate::analysis::{Effects, Graph, References, Summaries, direct_callee, size};
+use crate::analysis::{Effects, Graph, Place, References, Summaries, direct_callee, size};
 use crate::edit::bodies;
 
 /// What a function and its callees do with one parameter.

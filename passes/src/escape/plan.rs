@@ -4,9 +4,10 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Cfg, Loc, Local, Module, Op, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cells::{Cell, CellData, Cells, Escape, Origin, Place, Use, as_index};
+use super::cells::{Cell, CellData, Cells, Escape, Origin, Use, as_index};
 use super::lending::{Lending, members};
 use crate::Budgets;
+use crate::analysis::Place;
 
 /// At how many places one cell may come to be allocated.
 const MAX_SITES: usize = 8;

@@ -7,11 +7,11 @@ use groat_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::cells::{Cell, Origin, Place, as_index, is_instance};
+use super::cells::{Cell, Origin, as_index, is_instance};
 use super::lending::{Lending, members};
 use super::plan::Plan;
 use super::variants::{Slot, Variant, Variants};
-use crate::analysis::direct_callee;
+use crate::analysis::{Place, direct_callee};
 use crate::edit::{Cursor, assign, jump, repair_ssa, untail};
 
 const RETURNED: Case = Case::Variant(0);

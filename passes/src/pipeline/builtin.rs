@@ -8,7 +8,7 @@ use crate::edit::{edit, functions, normalize};
 
 /// Every pass that can be named.
 pub(super) const PASSES: &[Transform] =
-    &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, CLOSE, STRICTNESS, ESCAPE, FLATTEN];
+    &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, CLOSE, STRICTNESS, ESCAPE, FLATTEN, LOOPS];
 
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
@@ -46,6 +46,12 @@ const ESCAPE: Transform = Transform {
     run: crate::escape::run,
 };
 
+const LOOPS: Transform = Transform {
+    name: "loops",
+    summary: "Removes checks by integer ranges or by one test before a loop, and forwards and hoists loads",
+    run: crate::loops::run,
+};
+
 /// Each of these makes work for the others.
 const ROUND: &[Transform] = &[SPECIALIZE, CLOSE, STRICTNESS, FLATTEN, WORKER_WRAPPER, ESCAPE, INLINE];
 
@@ -72,7 +78,9 @@ pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     match level {
         OptLevel::O0 => base,
         OptLevel::O1 => base.then(&[SIMPLIFY, INLINE, WORKER_WRAPPER, ESCAPE, INLINE]),
-        OptLevel::O2 => base.then(&[SIMPLIFY, INLINE, FLATTEN]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND),
+        OptLevel::O2 => {
+            base.then(&[SIMPLIFY, INLINE, FLATTEN]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND).then(&[LOOPS])
+        }
     }
 }
 
