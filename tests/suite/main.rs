@@ -2,5 +2,6 @@
 
 mod c_interop;
 mod embedding;
+mod ml;
 mod plugin;
 mod project;
