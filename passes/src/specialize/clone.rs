@@ -8,9 +8,10 @@
 //! made, and in the end is just the original. Where that goes unused, it is a dead argument.
 
 use groat_ir::{
-    Block, Body, Call, Callee, ConstKind, Continuation, Func, Function, Inst, Linkage, Module, Op, Terminator, Type,
-    TypeKind, Value,
+    Block, Body, Call, Callee, ConstKind, Continuation, Func, Function, Inst, Linkage, Literal, Module, Op, Terminator,
+    Type, TypeKind, Value,
 };
+use rustc_hash::FxHashMap;
 
 use super::pattern::Pattern;
 use crate::analysis::is_twin;
@@ -39,8 +40,19 @@ impl Request {
         self.patterns.iter().flat_map(Pattern::nodes)
     }
 
-    pub(super) fn weight(&self) -> usize {
-        self.nodes().filter(|node| !node.is_any()).count()
+    /// Whether it has at least as many of each constructor as `earlier`, counting all numbers as one constructor.
+    pub(super) fn grows_from(&self, earlier: &Self) -> bool {
+        let label = |node: &Pattern| match *node {
+            Pattern::Any(_) => None,
+            Pattern::Literal(literal @ Literal::Bool(_)) => Some(Pattern::Literal(literal)),
+            Pattern::Literal(number) => Some(Pattern::Any(number.ty())),
+            Pattern::Named(constant) => Some(Pattern::Named(constant)),
+            Pattern::Built(op, ty, _) => Some(Pattern::Built(op, ty, Vec::new())),
+        };
+        let mut surplus = FxHashMap::<Pattern, isize>::default();
+        self.nodes().filter_map(label).for_each(|label| *surplus.entry(label).or_default() += 1);
+        earlier.nodes().filter_map(label).for_each(|label| *surplus.entry(label).or_default() -= 1);
+        surplus.values().all(|&count| count >= 0)
     }
 
     /// Whether the copy may call directly what the original calls through a closure.

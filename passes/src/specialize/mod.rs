@@ -17,8 +17,8 @@
 //! # Note: growth
 //!
 //! A copy's *lineage* is the chain of copies whose calls asked for it. A function may come up again in a lineage
-//! freely while its patterns shrink. Otherwise they lose whatever could nest without end, and the copy counts against
-//! the budget `clones`.
+//! freely, unless its patterns have all the constructors that they had before: in any endless chain, some must. Then
+//! they lose whatever is new and could nest without end, and the copy counts against the budget `clones`.
 
 mod clone;
 mod globals;
@@ -37,7 +37,7 @@ use crate::inline::Inliner;
 use crate::simplify::{remove_dead_signatures, settle};
 use clone::Request;
 use interest::Interests;
-use pattern::{Reach, Reader};
+use pattern::{Pattern, Reader};
 use site::Site;
 
 /// How often one function is searched. Each time may inline copies, and so show more calls.
@@ -80,14 +80,13 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
 }
 
 /// Where a copy came from.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Lineage {
     /// The function, itself no copy, that it stands for.
     origin: Func,
     /// The function whose call asked for it.
     parent: Func,
-    /// The size of its patterns.
-    weight: usize,
+    request: Request,
 }
 
 struct Specializer {
@@ -105,7 +104,7 @@ impl Specializer {
     /// Sends the calls of `caller` to copies, and says whether any went.
     fn search(&mut self, module: &mut Module, context: &mut Context, caller: Func) -> bool {
         let mut chosen = Vec::new();
-        for (site, is_counted) in self.sites(module, caller) {
+        for (is_counted, site) in self.sites(module, caller) {
             let copy = match self.copies.get(&site.request) {
                 Some(&copy) => copy,
                 None => self.copy(module, context, caller, &site, is_counted),
@@ -122,7 +121,7 @@ impl Specializer {
     }
 
     /// The calls that could go to a copy, and whether a new one would count against `clones`. See Note: growth.
-    fn sites(&mut self, module: &Module, caller: Func) -> Vec<(Site, bool)> {
+    fn sites(&mut self, module: &Module, caller: Func) -> Vec<(bool, Site)> {
         let Some(body) = &module[caller].body else { return Vec::new() };
         let is_promising = |callee: Func| !module[callee].attributes.cold && self.interests.has_any(callee);
         let blocks: Vec<_> =
@@ -135,33 +134,44 @@ impl Specializer {
         let uses = site::count_uses(body);
         let mut sites = Vec::new();
         for block in blocks {
-            let read = |types: &mut TypeFacts, reach| {
+            let read = |types: &mut TypeFacts, earlier| {
                 Site::read(
-                    Reader { module, body, known: &known, interests: &self.interests, types, block, reach },
+                    Reader { module, body, known: &known, interests: &self.interests, types, block },
                     &uses,
+                    earlier,
                 )
             };
-            let Some(site) = read(&mut self.types, Reach::Everything) else { continue };
-            let origin = self.origin(site.request.callee);
-            let earlier = self.ancestors(caller).find(|&ancestor| self.origin(ancestor) == origin);
-            let shrinks =
-                |earlier: Func| self.lineages[earlier].is_some_and(|lineage| site.request.weight() < lineage.weight);
-            if self.copies.contains_key(&site.request) || earlier.is_none_or(shrinks) {
-                let is_counted = !site.request.knows_code();
-                sites.push((site, is_counted));
-            } else {
-                sites.extend(read(&mut self.types, Reach::Bounded).map(|site| (site, true)));
+            let mut types = std::mem::take(&mut self.types);
+            if let Some(site) = read(&mut types, None) {
+                match self.outgrown(caller, &site.request) {
+                    None => sites.push((!site.request.knows_code(), site)),
+                    earlier => sites.extend(read(&mut types, earlier).map(|site| (true, site))),
+                }
             }
+            self.types = types;
         }
         sites
     }
 
+    /// The patterns of the nearest ancestor of `caller` that a new copy for `request` would grow out of.
+    fn outgrown(&self, caller: Func, request: &Request) -> Option<&[Pattern]> {
+        let origin = self.origin(request.callee);
+        let mut relatives = self.ancestors(caller).filter(|&ancestor| self.origin(ancestor) == origin);
+        let outgrown = relatives.find_map(|relative| match &self.lineages[relative] {
+            Some(Lineage { request: earlier, .. }) if earlier.callee == request.callee => {
+                request.grows_from(earlier).then_some(&earlier.patterns[..])
+            }
+            _ => Some(&[]),
+        });
+        outgrown.filter(|_| !self.copies.contains_key(request))
+    }
+
     fn origin(&self, func: Func) -> Func {
-        self.lineages[func].map_or(func, |lineage| lineage.origin)
+        self.lineages[func].as_ref().map_or(func, |lineage| lineage.origin)
     }
 
     fn ancestors(&self, func: Func) -> impl Iterator<Item = Func> {
-        std::iter::successors(Some(func), |&func| Some(self.lineages[func]?.parent))
+        std::iter::successors(Some(func), |&func| Some(self.lineages[func].as_ref()?.parent))
     }
 
     fn copy(
@@ -210,7 +220,7 @@ impl Specializer {
             format!("specialized `@{}` as `@{}`", module[origin].name, module[copy].name),
         );
         context.touch(copy);
-        self.lineages[copy] = Some(Lineage { origin, parent: caller, weight: request.weight() });
+        self.lineages[copy] = Some(Lineage { origin, parent: caller, request: request.clone() });
         self.counted[origin] += usize::from(is_counted);
         self.interests.update(module, copy);
         if self.inliner.is_recursive(copy) {

@@ -3,7 +3,7 @@
 use groat_ir::{Block, Body, ConstKind, Constant, Literal, Module, Op, Type, Value};
 
 use super::interest::{Interest, Interests};
-use crate::analysis::{Known, TypeFacts};
+use crate::analysis::{Construction, Known, TypeFacts};
 
 /// How many values are looked at in one argument, and how deep.
 const MAX_VISITS: usize = 512;
@@ -41,11 +41,27 @@ impl Pattern {
 }
 
 /// How much of what is known goes into a pattern.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
+#[derive(Clone, Copy)]
+pub(super) enum Reach<'a> {
     Everything,
-    /// Nothing of which a recursion could make ever more: no numbers, and nothing that can hold its own type.
-    Bounded,
+    /// What an earlier pattern had in the same place. Beyond that, nothing of which a recursion could make ever more:
+    /// no numbers, and nothing that can hold its own type.
+    Like(Option<&'a Pattern>),
+}
+
+impl<'a> Reach<'a> {
+    /// The reach for the part at `position` of a value that is built by `op`.
+    fn inside(self, op: Op, position: usize) -> Self {
+        match self {
+            Self::Like(Some(Pattern::Built(same, _, parts))) if *same == op => Self::Like(parts.get(position)),
+            Self::Everything | Self::Like(Some(Pattern::Named(_))) => self,
+            Self::Like(_) => Self::Like(None),
+        }
+    }
+
+    fn allows(self, is_same: impl FnOnce(&Pattern) -> bool) -> bool {
+        matches!(self, Self::Everything) || matches!(self, Self::Like(Some(earlier)) if is_same(earlier))
+    }
 }
 
 /// Reads patterns off the arguments of the call that ends `block`.
@@ -56,31 +72,39 @@ pub(super) struct Reader<'a> {
     pub(super) interests: &'a Interests,
     pub(super) types: &'a mut TypeFacts,
     pub(super) block: Block,
-    pub(super) reach: Reach,
 }
 
 /// The state of the walk over one argument.
 struct Walk<'a> {
-    interest: Interest,
     visits: usize,
-    /// The types of the values round the current one.
-    enclosing: Vec<Type>,
+    /// The values round the current one.
+    enclosing: Vec<(Op, Type)>,
     passed: &'a mut Vec<Value>,
 }
 
 impl Reader<'_> {
     /// The pattern of `value`. Adds to `passed` the values that a copy takes in its place.
-    pub(super) fn read(&mut self, value: Value, interest: Interest, passed: &mut Vec<Value>) -> Pattern {
-        self.visit(value, &mut Walk { interest, visits: 0, enclosing: Vec::new(), passed })
+    pub(super) fn read(&mut self, value: Value, interest: Interest, reach: Reach, passed: &mut Vec<Value>) -> Pattern {
+        self.visit(value, interest, reach, &mut Walk { visits: 0, enclosing: Vec::new(), passed })
     }
 
-    fn visit(&mut self, value: Value, walk: &mut Walk) -> Pattern {
+    fn visit(&mut self, value: Value, interest: Interest, reach: Reach, walk: &mut Walk) -> Pattern {
         let ty = self.module.type_of(self.body, value);
         let start = walk.passed.len();
         walk.visits += 1;
-        let in_reach =
-            walk.visits <= MAX_VISITS && walk.enclosing.len() < MAX_DEPTH && walk.interest != Interest::default();
-        let pattern = if in_reach { self.describe(value, ty, walk) } else { None };
+        let pattern = match self.module.as_literal(value) {
+            _ if walk.visits > MAX_VISITS || walk.enclosing.len() == MAX_DEPTH || interest == Interest::default() => {
+                None
+            }
+            Some(literal) => {
+                // A captured number is often a counter, and seldom worth a copy of its own.
+                let is_captured = walk.enclosing.iter().any(|(op, _)| matches!(op, Op::Closure(_)));
+                let is_steady = !is_captured && reach.allows(|earlier| *earlier == Pattern::Literal(literal));
+                (self.interests.includes(interest, ty) && (ty == Type::BOOL || is_steady))
+                    .then_some(Pattern::Literal(literal))
+            }
+            None => self.construction(value, ty, interest, reach, walk),
+        };
         if !matches!(pattern, Some(Pattern::Built(..))) {
             walk.passed.truncate(start);
         }
@@ -91,48 +115,44 @@ impl Reader<'_> {
         pattern
     }
 
-    fn describe(&mut self, value: Value, ty: Type, walk: &mut Walk) -> Option<Pattern> {
-        let is_wanted = self.interests.includes(walk.interest, ty);
-        if ty.is_scalar() {
-            let literal = self
-                .module
-                .as_literal(value)
-                .filter(|_| is_wanted && (ty == Type::BOOL || self.reach == Reach::Everything))?;
-            return Some(Pattern::Literal(literal));
-        }
-        // To copy a function for each node of a recursive type that a test has looked at would unroll every traversal.
-        let is_direct =
-            value.constant().is_some() || self.known.definition(value).is_some_and(|def| def.op.is_constant());
-        let built = self.known.construction(value, self.block).filter(|built| built.op != Op::SliceOf)?;
-        let is_code = matches!(built.op, Op::Closure(_));
-        let nests = if is_code {
-            self.reach == Reach::Bounded
-                && built.args.iter().any(|&capture| self.module.type_of(self.body, capture) == ty)
+    fn construction(
+        &mut self,
+        value: Value,
+        ty: Type,
+        interest: Interest,
+        reach: Reach,
+        walk: &mut Walk,
+    ) -> Option<Pattern> {
+        let Construction { op, args } = self.known.construction(value, self.block).filter(|c| c.op != Op::SliceOf)?;
+        let is_bounded = !reach.allows(|earlier| {
+            matches!(*earlier, Pattern::Built(same, ..) if same == op) || matches!(earlier, Pattern::Named(_))
+        });
+        let is_nested = walk.enclosing.iter().any(|&(_, outer)| outer == ty);
+        let may_grow = if let Op::Closure(_) = op {
+            is_bounded && (is_nested || args.iter().any(|&capture| self.module.type_of(self.body, capture) == ty))
         } else {
-            let may_repeat = self.reach == Reach::Bounded || !is_direct || walk.enclosing.contains(&ty);
-            may_repeat && self.types.is_recursive(self.module, ty)
+            // A copy for each node of a recursive type that a test has looked at would unroll every traversal.
+            let is_tested =
+                value.local().is_some() && !self.known.definition(value).is_some_and(|def| def.op.is_constant());
+            is_bounded && is_nested
+                || (is_bounded || is_nested || is_tested) && self.types.is_recursive(self.module, ty)
         };
-        if nests || self.reach == Reach::Bounded && walk.enclosing.contains(&ty) {
+        let is_wanted = self.interests.includes(interest, ty);
+        if may_grow || matches!(op, Op::Closure(_)) && !is_wanted {
             return None;
         }
-        let outer = walk.interest;
-        walk.enclosing.push(ty);
+        walk.enclosing.push((op, ty));
         let mut parts = Vec::new();
-        for (position, &part) in built.args.iter().enumerate() {
+        for (position, &part) in args.iter().enumerate() {
             // What matters in a capture is up to the closure's own function.
-            if let Op::Closure(code) = built.op {
-                walk.interest = if is_wanted { self.interests.of(code.func, position) } else { Interest::default() };
-            }
-            parts.push(self.visit(part, walk));
+            let interest = op.instance().map_or(interest, |code| self.interests.of(code.func, position));
+            parts.push(self.visit(part, interest, reach.inside(op, position), walk));
         }
         walk.enclosing.pop();
-        walk.interest = outer;
-        if !is_wanted && parts.iter().all(Pattern::is_any) {
-            return None;
-        }
         match value.constant().map(|constant| self.module.const_kind(constant)) {
+            _ if !is_wanted && parts.iter().all(Pattern::is_any) => None,
             Some(&ConstKind::Named(constant, _)) => Some(Pattern::Named(constant)),
-            _ => Some(Pattern::Built(built.op, ty, parts)),
+            _ => Some(Pattern::Built(op, ty, parts)),
         }
     }
 }

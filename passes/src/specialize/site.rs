@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Call, Callee, Continuation, Func, Loc, Local, Terminator, Value};
 
 use super::clone::{Request, Sequel};
-use super::pattern::{Pattern, Reader};
+use super::pattern::{Pattern, Reach, Reader};
 use crate::analysis::{Effects, direct_callee};
 
 pub(super) struct Site {
@@ -25,11 +25,18 @@ pub(super) fn count_uses(body: &Body) -> SecondaryMap<Local, u32> {
 
 impl Site {
     /// The call that ends the reader's block, unless it knows nothing of use.
-    pub(super) fn read(mut reader: Reader, uses: &SecondaryMap<Local, u32>) -> Option<Self> {
+    ///
+    /// Where it would grow out of an `earlier` request, it is held to that.
+    pub(super) fn read(
+        mut reader: Reader,
+        uses: &SecondaryMap<Local, u32>,
+        earlier: Option<&[Pattern]>,
+    ) -> Option<Self> {
         let (body, block, interests) = (reader.body, reader.block, reader.interests);
         let (call, callee) = (body[block].terminator.call()?, direct_callee(&body[block].terminator)?);
         let mut passed = Vec::new();
-        let read = |(position, &arg)| reader.read(arg, interests.of(callee, position), &mut passed);
+        let reach = |position: usize| earlier.map_or(Reach::Everything, |patterns| Reach::Like(patterns.get(position)));
+        let read = |(position, &arg)| reader.read(arg, interests.of(callee, position), reach(position), &mut passed);
         let patterns: Vec<Pattern> = call.args.iter().enumerate().map(read).collect();
         let next = if interests.builds_result(callee) { sequel(&reader, call, uses) } else { None };
         passed.extend(next.iter().flat_map(|(_, second)| &second.args));
