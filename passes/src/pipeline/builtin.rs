@@ -78,9 +78,12 @@ pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     match level {
         OptLevel::O0 => base,
         OptLevel::O1 => base.then(&[SIMPLIFY, INLINE, WORKER_WRAPPER, ESCAPE, INLINE]),
-        OptLevel::O2 => {
-            base.then(&[SIMPLIFY, INLINE, FLATTEN]).repeat(ROUND).then(&[VERSION_LOOPS]).repeat(ROUND).then(&[LOOPS])
-        }
+        OptLevel::O2 => base
+            .then(&[SIMPLIFY, INLINE, FLATTEN, WORKER_WRAPPER])
+            .repeat(ROUND)
+            .then(&[VERSION_LOOPS])
+            .repeat(ROUND)
+            .then(&[LOOPS]),
     }
 }
 
