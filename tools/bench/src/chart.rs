@@ -30,13 +30,15 @@ pub(crate) fn svg(tables: &[Table], variants: &[Variant]) -> String {
     let bar = pitch / (variants.len() + 1) as f64;
     for (position, (name, ratios)) in groups.iter().enumerate() {
         let left = MARGIN + pitch * position as f64;
-        shapes += &text(left + pitch / 2.0, y(low) + LINE, "middle", name);
+        let (x, base) = (left + pitch / 2.0, y(low) + LINE / 2.0);
+        shapes +=
+            &format!("<g transform=\"rotate(-35 {x:.1} {base:.1})\">{}</g>\n", text(x, base, "end", name).trim_end());
         for (index, ratio) in ratios.iter().enumerate().filter_map(|(index, ratio)| Some((index, (*ratio)?))) {
             let (top, bottom) = (y(ratio.log2().max(0.0)) - 1.0, y(ratio.log2().min(0.0)) + 1.0);
             shapes += &rectangle(left + bar * (index as f64 + 0.5), top, bar * 0.9, bottom - top, colour(index));
         }
     }
-    let legend = |row: usize| y(low) + LINE * (row as f64 + 2.5);
+    let legend = |row: usize| y(low) + LINE * (row as f64 + 4.0);
     for (index, variant) in variants.iter().enumerate() {
         let left = MARGIN + (WIDTH - MARGIN) * (index % LEGEND_COLUMNS) as f64 / LEGEND_COLUMNS as f64;
         let base = legend(index / LEGEND_COLUMNS);

@@ -55,3 +55,21 @@ fn contents(mut file: File) -> io::Result<String> {
     file.rewind()?;
     io::read_to_string(file)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::variant::{Variant, Workshop};
+
+    #[test]
+    fn a_baseline_is_built_and_run_on_its_input() {
+        let (root, folder) = (Path::new("kernels"), tempfile::tempdir().unwrap());
+        assert!(Kernel::load(root, &["missing".into()]).is_err());
+        let kernel = &Kernel::load(root, &["machine".into()]).unwrap()[0];
+        let workshop = Workshop { tools: folder.path().into(), folder: folder.path().into(), flags: &[] };
+        let measured = run(&workshop.build(kernel, &Variant::C, false).unwrap(), kernel, kernel.small).unwrap();
+        assert_eq!(measured.stdout, kernel.expected);
+        assert!(measured.peak_bytes > 100_000);
+        assert!(run(Path::new("false"), kernel, 1).is_err_and(|error| error.to_string().contains("exit status: 1")));
+    }
+}
