@@ -1,0 +1,76 @@
+//! The code in the manual is real.
+
+use std::fs;
+use std::process::Command;
+
+use groat::Driver;
+use groat_passes::{OptLevel, Pipeline};
+
+const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
+const SQUARES: &str = "../examples/tutorial/squares.husk";
+
+/// The contents of each fence of a language.
+fn fences<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```").skip(1).step_by(2).filter_map(move |fence| fence.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+/// The output of the tutorial's compiler, then its messages.
+fn husk(file: &str, argument: &str) -> String {
+    let output = Command::new(env!("CARGO_BIN_EXE_husk")).args([file, argument]).output().unwrap();
+    assert_eq!(output.status.success(), output.stderr.is_empty());
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
+#[test]
+fn each_recipe_passes_as_a_file_test() {
+    let recipes: Vec<_> = fences(include_str!("../../docs/recipes.md"), "groat").collect();
+    assert!(!recipes.is_empty());
+    for recipe in recipes {
+        let file = tempfile::Builder::new().suffix(".groat").tempfile().unwrap();
+        fs::write(&file, recipe).unwrap();
+        Driver::new().check_file(file.path()).unwrap();
+    }
+}
+
+#[test]
+fn the_tutorial_quotes_its_program() {
+    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    for (language, file) in [("rust", "../examples/tutorial/main.rs"), ("lisp", SQUARES)] {
+        let source = unindented(&fs::read_to_string(file).unwrap());
+        assert!(fences(TUTORIAL, language).count() > 0);
+        for fence in fences(TUTORIAL, language) {
+            assert!(source.contains(&unindented(fence)), "{file} lacks:\n{fence}");
+        }
+    }
+    assert!(
+        include_str!("../../examples/tutorial/prelude.groat").starts_with(fences(TUTORIAL, "groat").next().unwrap())
+    );
+}
+
+#[test]
+fn the_tutorial_runs_as_it_says_and_allocates_nothing() {
+    assert_eq!(husk(SQUARES, "1000"), fences(TUTORIAL, "console").next().unwrap().split_once('\n').unwrap().1);
+    let mut module = groat_ir::parse("squares.groat", &husk(SQUARES, "ir")).unwrap();
+    Pipeline::new(OptLevel::O2).run(&mut module).unwrap();
+    let mut insts = module.functions().flat_map(|(_, function)| &function.body).flat_map(|body| body.insts());
+    assert!(!insts.any(|inst| inst.op.allocates(inst.args.len())), "{module}");
+}
+
+#[test]
+fn the_tutorial_language_recurs_and_reports_mistakes() {
+    for (source, expected) in [
+        ("(let f (fn (k) (if (< k 1) 1 (* k (f (+ k -1)))))) (show (f n))", "120\n"),
+        ("(let make (fn (k) (fn () (set k (+ k 1)) k))) (let next (make n)) (next) (show (next))", "7\n"),
+        ("(show (try (try (throw 1) (fn (e) (throw (+ e n)))) (fn (e) e)))", "6\n"),
+        ("(throw n)", "uncaught exception: Int\n"),
+        ("\n  ((fn () 1) 2)", "trap: unwrap of the wrong case at FILE:2:3\n"),
+        ("(show m)", "error: `m` is not defined\n --> FILE:1:7\n"),
+        ("(show 1))", "error: this parenthesis has no partner\n --> FILE:1:9\n"),
+    ] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, source).unwrap();
+        let path = file.path().to_str().unwrap();
+        let printed = husk(path, "5").replace(path, "FILE");
+        assert!(printed.starts_with(expected), "{source} gave {printed}");
+    }
+}
