@@ -9,14 +9,16 @@ mod need;
 #[cfg(test)]
 mod tests;
 
-use groat_ir::{Body, Cfg, Diagnostic, Func, Inst, Laziness, Loc, Module, Op, TypeKind};
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Body, Case, Cfg, Diagnostic, Func, Inst, Laziness, Loc, Module, Op, Tag, TypeKind};
 use rustc_hash::FxHashMap;
 
 use self::calls::Calls;
 use self::flow::{Flow, Path};
 use self::need::Hop;
 pub use self::need::Reason;
-use crate::{Budgets, Error, Remark, RemarkKind, Report};
+use crate::lower::{Cells, dyn_cells};
+use crate::{Budgets, DynEncoding, Error, LowerOptions, Remark, RemarkKind, Report};
 
 /// An instruction that allocates, and why it does.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,10 +58,10 @@ pub struct Step {
 
 /// Lists the allocations that `main` and the exports can reach, by their place in the source.
 ///
-/// `report` is that of the pipeline which made `module`.
+/// `report` is that of the pipeline which made `module`. `lowering` decides which `dyn` values need a cell.
 ///
 /// ```
-/// use groat_passes::{OptLevel, Pipeline, Reason, explain};
+/// use groat_passes::{LowerOptions, OptLevel, Pipeline, Reason, explain};
 ///
 /// let text = "export fn @wrap(%n: i64) -> box<i64> {
 ///   %boxed = box %n
@@ -67,24 +69,35 @@ pub struct Step {
 /// }";
 /// let mut module = groat_ir::parse("wrap.groat", text)?;
 /// let report = Pipeline::new(OptLevel::O2).run(&mut module)?;
-/// let allocations = explain(&module, &report)?;
+/// let allocations = explain(&module, &report, &LowerOptions::default())?;
 /// assert_eq!((allocations[0].loc.line(), allocations[0].reason), (2, Reason::Foreign));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn explain(module: &Module, report: &Report) -> Result<Vec<Allocation>, Error> {
+pub fn explain(module: &Module, report: &Report, lowering: &LowerOptions) -> Result<Vec<Allocation>, Error> {
     groat_ir::verify(module).map_err(|error| Error::Refused { message: error.message().into(), loc: error.loc() })?;
+    let cells = dyn_cells(module, lowering)
+        .map_err(|error| Error::Refused { message: error.to_string(), loc: Loc::UNKNOWN })?;
     let calls = Calls::new(module);
     let mut refusals = FxHashMap::<Loc, Vec<&Remark>>::default();
     for remark in report.remarks().filter(|remark| remark.kind == RemarkKind::Missed && remark.loc != Loc::UNKNOWN) {
         refusals.entry(remark.loc).or_default().push(remark);
     }
-    let explainer = Explainer { module, report, refusals, flow: Flow::new(module, &calls), calls: &calls };
+    let explainer = Explainer {
+        module,
+        report,
+        refusals,
+        flow: Flow::new(module, &calls),
+        calls: &calls,
+        cells,
+        encoding: lowering.dyn_encoding,
+    };
 
     let mut allocations = Vec::new();
     for (func, body) in calls.reached() {
         for &block in Cfg::new(body).reverse_postorder() {
-            let insts = body[block].insts.iter().filter(|inst| inst.op.allocates(inst.args.len()));
-            allocations.extend(insts.map(|inst| explainer.allocation(func, body, inst, calls.repeats(func, block))));
+            let in_loop = calls.repeats(func, block);
+            allocations
+                .extend(body[block].insts.iter().filter_map(|inst| explainer.allocation(func, body, inst, in_loop)));
         }
     }
     let place = |loc: Loc| (loc.file().map(|file| module.text(file)), loc.line(), loc.column());
@@ -127,19 +140,26 @@ struct Explainer<'a> {
     refusals: FxHashMap<Loc, Vec<&'a Remark>>,
     flow: Flow,
     calls: &'a Calls<'a>,
+    cells: SecondaryMap<Tag, Cells>,
+    encoding: DynEncoding,
 }
 
 /// How many refusals one allocation shows. A line that was inlined in many places can have thousands.
 const REMARKS: usize = 4;
 
 impl Explainer<'_> {
-    fn allocation(&self, func: Func, body: &Body, inst: &Inst, in_loop: bool) -> Allocation {
-        let module = self.module;
-        let result = inst.result.expect("an allocation has a result");
+    fn allocation(&self, func: Func, body: &Body, inst: &Inst, in_loop: bool) -> Option<Allocation> {
+        let (module, result) = (self.module, inst.result?);
+        let cell = match inst.op {
+            Op::Make(Case::Tag(tag)) => Some(need::why_cell(self.cells[tag], self.encoding, inst.unchecked)?),
+            op if op.allocates(inst.args.len()) => None,
+            _ => return None,
+        };
         let ty = body[result].ty;
         let path =
             if need::has_dynamic_size(module, inst) { Path::default() } else { self.flow.path(func, result, ty) };
-        let (reason, message) = need::conclude(module, inst, ty, &path);
+        let (reason, message) =
+            cell.map_or_else(|| need::conclude(module, inst, ty, &path), |why| (Reason::Encoding, why));
         let mut chain: Vec<Step> =
             path.hops.iter().map(|&(hop, loc)| Step { loc, message: hop.show(module) }).collect();
         chain.extend(path.end.map(|(need, loc)| Step { loc, message: need.show(module, ty) }));
@@ -153,20 +173,24 @@ impl Explainer<'_> {
         }
         let object = match (inst.op, inst.op.instance()) {
             (Op::Intrinsic(intrinsic), _) => format!("a string for `{}`", intrinsic.name()),
+            (Op::Make(Case::Tag(tag)), _) => format!("a cell for `dyn::{}`", module[tag].name),
             (Op::Closure(_), Some(held)) => format!("a closure of `@{}`", module[held.func].name),
             (_, Some(held)) => format!("a thunk of `@{}`", module[held.func].name),
             _ => need::with_article(module, ty),
         };
         let (loc, noalloc) = (inst.loc.or(module[func].loc), self.calls.noalloc(func));
         let hints = self.hints(inst, module.kind(ty), reason, &path, &remarks);
-        Allocation { func, loc, object, in_loop, reason, message, chain, remarks, hints, noalloc }
+        Some(Allocation { func, loc, object, in_loop, reason, message, chain, remarks, hints, noalloc })
     }
 
     fn hints(&self, inst: &Inst, kind: TypeKind, reason: Reason, path: &Path, remarks: &[Remark]) -> Vec<String> {
         let pass = match (reason, kind) {
             (Reason::DynamicSize | Reason::RecursiveType | Reason::Foreign | Reason::Identity, _) => return Vec::new(),
+            (Reason::Encoding, _) if self.encoding != DynEncoding::Union => {
+                return vec!["`--dyn union` holds any one scalar without a cell".to_owned()];
+            }
             (Reason::Unused, _) => "simplify",
-            (_, TypeKind::Fn(..)) => "close",
+            (_, TypeKind::Fn(..) | TypeKind::Dyn) => "close",
             (_, TypeKind::Lazy(_)) => "strictness",
             (Reason::Stored | Reason::Dynamic | Reason::Thrown, TypeKind::Box(_)) => "flatten",
             (_, TypeKind::Box(_)) => "worker-wrapper",

@@ -3,6 +3,8 @@
 use groat_ir::{Func, Global, Inst, Module, Op, Tag, Type, TypeKind};
 
 use super::flow::Path;
+use crate::DynEncoding;
+use crate::lower::Cells;
 
 /// What kind of thing keeps an object in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +20,8 @@ pub enum Reason {
     Stored,
     /// It is wrapped in a `dyn`.
     Dynamic,
+    /// It is the payload of a `dyn`, and does not fit the encoding.
+    Encoding,
     /// It is thrown.
     Thrown,
     /// Its identity is compared.
@@ -45,6 +49,7 @@ impl Reason {
             Self::Foreign => "foreign",
             Self::Stored => "stored",
             Self::Dynamic => "dyn",
+            Self::Encoding => "encoding",
             Self::Thrown => "thrown",
             Self::Identity => "identity",
             Self::UnknownCallee => "unknown-callee",
@@ -156,6 +161,18 @@ pub(super) fn has_dynamic_size(module: &Module, inst: &Inst) -> bool {
         Op::Freeze => module.as_literal(inst.args[2]).is_none(),
         _ => false,
     }
+}
+
+/// Why wrapping a payload allocates, if it ever does. `is_small` says that an integer is known to fit.
+pub(super) fn why_cell(cells: Cells, encoding: DynEncoding, is_small: bool) -> Option<String> {
+    let which = match cells {
+        Cells::None => return None,
+        Cells::WideIntegers(_) if is_small => return None,
+        Cells::All => "a payload of this tag".to_owned(),
+        Cells::WideIntegers(bits) => format!("an integer of more than {bits} bits, though a smaller one needs no cell"),
+        Cells::RareDoubles => "a very large or small double, though most need no cell".to_owned(),
+    };
+    Some(format!("the `{encoding}` encoding has no room for {which}"))
 }
 
 /// Sums up the path of the object of type `ty` that `inst` makes.

@@ -1,7 +1,7 @@
 use groat_ir::Module;
 
 use super::{Allocation, Reason, explain};
-use crate::{OptLevel, Pipeline};
+use crate::{DynEncoding, LowerOptions, OptLevel, Pipeline, Report};
 
 const PRELUDE: &str = "
 enum List { Nil, Cons(i64, box<List>) }
@@ -21,7 +21,7 @@ fn @apply(%f: fn() -> i64) -> i64 { tail call %f() }
 fn unoptimized(text: &str) -> (Module, Vec<Allocation>) {
     let mut module = groat_ir::parse("t", &format!("{text}{PRELUDE}")).unwrap();
     let report = Pipeline::new(OptLevel::O0).run(&mut module).unwrap();
-    let allocations = explain(&module, &report).unwrap();
+    let allocations = explain(&module, &report, &LowerOptions::default()).unwrap();
     (module, allocations)
 }
 
@@ -111,9 +111,30 @@ fn a_refusal_is_joined_and_names_its_budget() {
     }";
     let mut module = groat_ir::parse("t", text).unwrap();
     let report = Pipeline::parse("escape").unwrap().run(&mut module).unwrap();
-    let allocation = explain(&module, &report).unwrap().remove(0);
+    let allocation = explain(&module, &report, &LowerOptions::default()).unwrap().remove(0);
     assert_eq!(allocation.remarks[0].pass, "escape");
     assert_eq!(allocation.hints, ["raise the limit with `--budget array-length=N`"]);
+}
+
+#[test]
+fn a_dyn_allocates_where_its_encoding_has_no_room() {
+    let text = "tag Int: i64
+    tag Pair: (i64, i64)
+    export fn @wrap(%n: i64, %pair: bool) -> dyn {
+      %int = make dyn::Int(%n)
+      %both = make dyn::Pair((1, 2))
+      %either = select %pair, %both, %int
+      return %either
+    }";
+    let module = groat_ir::parse("t", text).unwrap();
+    let cells = |dyn_encoding| {
+        let lowering = LowerOptions { dyn_encoding, small_int_bits: 29, ..LowerOptions::default() };
+        explain(&module, &Report::default(), &lowering).unwrap()
+    };
+    assert_eq!(cells(DynEncoding::Union).iter().map(|it| &*it.object).collect::<Vec<_>>(), ["a cell for `dyn::Pair`"]);
+    let tagged = cells(DynEncoding::Tagged);
+    assert_eq!((tagged.len(), tagged[0].reason), (2, Reason::Encoding));
+    assert!(tagged[0].message.contains("more than 29 bits"), "{tagged:?}");
 }
 
 #[test]

@@ -4,14 +4,14 @@
 //! not fit its form, goes into a cell. A one-word encoding finds the tag of a cell in the cell.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{BinaryOp, CompareOp, ConvertOp, Tag, Type, TypeKind};
+use groat_ir::{BinaryOp, CompareOp, ConvertOp, Module, Tag, Type, TypeKind};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::emit::{FALSE, NULL, Parts, TRUE, at, bits, edge, word};
 use super::layout::{Place, Word};
 use super::shape::Part;
-use super::{DynEncoding, LowerOptions, Lowering};
+use super::{DynEncoding, LowerError, LowerOptions, Lowering};
 use crate::lowered::{Block, Edge, Scalar, Value, state};
 
 /// The low bits of a `tagged` word. Those that are left are for pointers.
@@ -80,6 +80,30 @@ impl LowerOptions {
             DynEncoding::NanBox => self.small_int_bits.min(48),
         }
     }
+}
+
+/// Which payloads of a tag go into cells.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Cells {
+    #[default]
+    None,
+    All,
+    /// Integers that need more than this many bits.
+    WideIntegers(u32),
+    /// Doubles of an unusual magnitude. See Note [Self-tagged doubles].
+    RareDoubles,
+}
+
+/// What [`lower`](super::lower) would do with each tag.
+pub(crate) fn dyn_cells(module: &Module, options: &LowerOptions) -> Result<SecondaryMap<Tag, Cells>, LowerError> {
+    let lowering = Lowering::with_forms(module, options)?;
+    let cells = |tag| match lowering.forms[tag] {
+        _ if !lowering.has_cells(tag) => Cells::None,
+        None => Cells::All,
+        Some(Form::Double) => Cells::RareDoubles,
+        Some(_) => Cells::WideIntegers(options.integer_bits()),
+    };
+    Ok(module.tags().map(|(tag, _)| (tag, cells(tag))).collect())
 }
 
 fn number(tag: Tag) -> u64 {

@@ -39,16 +39,12 @@ use layout::{Boxing, Place, Record, Word, short_name};
 use shape::{Keys, Shapes};
 use throws::Throws;
 
+pub(crate) use dynamic::{Cells, dyn_cells};
 pub use options::{DynEncoding, LowerError, LowerOptions};
 
 /// Lowers what the roots of a verified module reach. None of that may be generic or imported.
 pub fn lower(module: &Module, options: &LowerOptions) -> Result<Program, LowerError> {
-    if !(2..=61).contains(&options.small_int_bits) {
-        return Err(LowerError::SmallIntBits(options.small_int_bits));
-    }
-    let mut lowering = Lowering::new(module, options);
-    module.tags().filter_map(|(_, tag)| tag.payload).try_for_each(|payload| lowering.admit_type(payload))?;
-    lowering.forms = lowering.assign_forms();
+    let mut lowering = Lowering::with_forms(module, options)?;
     for (func, _) in module.functions().filter(|(_, function)| function.is_root()) {
         lowering.add_root(func)?;
     }
@@ -114,6 +110,17 @@ struct Lowering<'m> {
 }
 
 impl<'m> Lowering<'m> {
+    /// A lowering that has settled how each tag is kept.
+    fn with_forms(module: &'m Module, options: &'m LowerOptions) -> Result<Self, LowerError> {
+        if !(2..=61).contains(&options.small_int_bits) {
+            return Err(LowerError::SmallIntBits(options.small_int_bits));
+        }
+        let mut lowering = Self::new(module, options);
+        module.tags().filter_map(|(_, tag)| tag.payload).try_for_each(|payload| lowering.admit_type(payload))?;
+        lowering.forms = lowering.assign_forms();
+        Ok(lowering)
+    }
+
     fn new(module: &'m Module, options: &'m LowerOptions) -> Self {
         let program = Program {
             functions: PrimaryMap::new(),

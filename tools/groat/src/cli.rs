@@ -156,6 +156,9 @@ pub(crate) struct Optimize {
     /// How a `dyn` is represented
     #[arg(long = "dyn", value_name = "ENCODING", default_value_t, value_parser = encodings())]
     pub(crate) dyn_encoding: DynEncoding,
+    /// The width of the widest integer that a `dyn` holds without a cell
+    #[arg(long, value_name = "N", default_value_t = LowerOptions::default().small_int_bits)]
+    pub(crate) small_int_bits: u32,
     /// Fail if a `noalloc` function still allocates at `-O2`
     #[arg(long)]
     pub(crate) deny_alloc: bool,
@@ -192,9 +195,6 @@ pub(crate) struct Generate {
     /// Count allocations, and print the totals on standard error as the program ends
     #[arg(long)]
     pub(crate) stats: bool,
-    /// The width of the widest integer that a `dyn` holds without a cell
-    #[arg(long, value_name = "N", default_value_t = LowerOptions::default().small_int_bits)]
-    pub(crate) small_int_bits: u32,
     /// Collect at every allocation, to expose lost pointers
     #[arg(long)]
     pub(crate) gc_stress: bool,
@@ -219,6 +219,15 @@ fn parse_collector(text: &str) -> Result<Collector, &'static str> {
         "boehm" => Ok(Collector::Boehm),
         "custom" => Ok(Collector::Custom),
         _ => Err("the collectors are builtin, boehm and custom"),
+    }
+}
+
+impl Optimize {
+    pub(crate) fn lower_options(&self) -> LowerOptions {
+        let mut options = LowerOptions::default();
+        options.dyn_encoding = self.dyn_encoding;
+        options.small_int_bits = self.small_int_bits;
+        options
     }
 }
 

@@ -112,9 +112,7 @@ pub(crate) fn lower(module: &Module, options: &LowerOptions) -> Result<Program, 
 }
 
 fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {
-    let mut options = LowerOptions::default();
-    options.dyn_encoding = optimize.dyn_encoding;
-    options.small_int_bits = generate.small_int_bits;
+    let mut options = optimize.lower_options();
     options.count_allocations = generate.stats;
     options.stress_collector = generate.gc_stress;
     options

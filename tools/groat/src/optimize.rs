@@ -58,11 +58,11 @@ pub(crate) fn run(
     if args.deny_alloc && !is_full {
         let mut copy = module.clone();
         let report = Pipeline::new(OptLevel::O2).with_options(options(args)).run(&mut copy);
-        check_noalloc(&copy, &report.map_err(|error| error.diagnostic(&copy))?, true, sources)?;
+        check_noalloc(&copy, &report.map_err(|error| error.diagnostic(&copy))?, args, sources)?;
     }
     let report = run_watched(pipeline, &args.watch, module)?;
     if is_full {
-        check_noalloc(module, &report, args.deny_alloc, sources)?;
+        check_noalloc(module, &report, args, sources)?;
     }
     Ok(report)
 }

@@ -69,9 +69,10 @@ fn table(findings: &Findings<'_>) -> String {
         return String::new();
     }
     let rows = findings.allocations.iter().enumerate().map(|(number, allocation)| {
-        let counts = findings.counts(allocation).map_or_else(String::new, |counts| {
-            format!(r#"<td class="count">{}<td class="count">{}"#, counts.objects, counts.bytes)
-        });
+        let counts = match findings.counts(allocation) {
+            Some(counts) => format!(r#"<td class="count">{}<td class="count">{}"#, counts.objects, counts.bytes),
+            None => "<td><td>".repeat(usize::from(findings.profile.is_some())),
+        };
         let (place, what) = (place(findings.module, allocation.loc), prose(&findings.headline(allocation)));
         format!("<tr>{counts}<td><a href=\"#site{number}\">{place}</a><td>{what}<td>{}\n", prose(&allocation.message))
     });

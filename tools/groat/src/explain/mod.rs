@@ -12,9 +12,9 @@ use std::io;
 use groat_ir::host::{Guest, Host};
 use groat_ir::interp::{Allocations, Interpreter};
 use groat_ir::{Diagnostic, Func, Loc, Module};
-use groat_passes::{Allocation, Report};
+use groat_passes::{Allocation, Reason, Report};
 
-use crate::cli::{Explain, Format};
+use crate::cli::{Explain, Format, Optimize};
 use crate::compile::{ending, require_main};
 use crate::sources::Sources;
 use crate::{Driver, output};
@@ -37,9 +37,10 @@ struct Profile {
 }
 
 impl Findings<'_> {
-    /// What the run allocated at this allocation's place in its function.
+    /// What the run allocated at this allocation's place in its function. The interpreter has no cells for `dyn`.
     fn counts(&self, allocation: &Allocation) -> Option<Allocations> {
-        Some(self.profile.as_ref()?.sites.get(&(allocation.func, allocation.loc)).copied().unwrap_or_default())
+        let profile = self.profile.as_ref().filter(|_| allocation.reason != Reason::Encoding)?;
+        Some(profile.sites.get(&(allocation.func, allocation.loc)).copied().unwrap_or_default())
     }
 
     /// As in "`@build` allocates a `box<tree>` in a loop".
@@ -76,7 +77,8 @@ impl Driver {
         let mut module = sources.load(&args.optimize.files)?;
         let before = matches!(args.format, Format::Html).then(|| module.to_string());
         let report = crate::optimize::run(&pipeline, &args.optimize, &mut module, sources)?;
-        let allocations = groat_passes::explain(&module, &report).map_err(|error| error.diagnostic(&module))?;
+        let allocations = groat_passes::explain(&module, &report, &args.optimize.lower_options())
+            .map_err(|error| error.diagnostic(&module))?;
         let profile = args.profile.then(|| profile(&module, &args.args)).transpose()?;
         let mut findings = Findings { module: &module, report: &report, allocations: Vec::new(), profile };
         let mut ranked = allocations;
@@ -106,23 +108,26 @@ fn profile(module: &Module, args: &[OsString]) -> Result<Profile, Diagnostic> {
     Ok(Profile { sites: sites.collect(), total: interpreter.allocations() })
 }
 
-/// Reports each allocation that a `noalloc` function can reach. With `deny`, fails if there is one.
+/// Reports each allocation that a `noalloc` function can reach. With `--deny-alloc`, fails if there is one.
 pub(crate) fn check_noalloc(
     module: &Module,
     report: &Report,
-    deny: bool,
+    args: &Optimize,
     sources: &mut Sources,
 ) -> Result<(), Diagnostic> {
     if module.functions().all(|(_, function)| !function.attributes.noalloc) {
         return Ok(());
     }
-    let mut allocations = groat_passes::explain(module, report).map_err(|error| error.diagnostic(module))?;
+    let mut allocations =
+        groat_passes::explain(module, report, &args.lower_options()).map_err(|error| error.diagnostic(module))?;
     allocations.retain(|allocation| allocation.noalloc.is_some());
-    for violation in allocations.iter().take(VIOLATIONS).filter_map(|allocation| allocation.violation(module, deny)) {
+    for violation in
+        allocations.iter().take(VIOLATIONS).filter_map(|allocation| allocation.violation(module, args.deny_alloc))
+    {
         sources.report(violation);
     }
     let summary = format!("`noalloc` functions reach {}", counted(allocations.len() as u64, "allocation site"));
-    if deny && !allocations.is_empty() {
+    if args.deny_alloc && !allocations.is_empty() {
         return Err(Diagnostic::error(format!("{summary}, which `--deny-alloc` forbids")));
     }
     if allocations.len() > VIOLATIONS {
