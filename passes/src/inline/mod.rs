@@ -15,10 +15,10 @@ mod contify;
 mod single;
 mod small;
 
-use groat_ir::{Block, Body, Func, Function, Inlining, Module, Terminator};
+use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Module, Terminator};
 
 use crate::Context;
-use crate::analysis::{Effects, References, Summaries};
+use crate::analysis::{Effects, Loops, References, Summaries};
 use crate::edit::{jump, splice};
 use crate::simplify::settle;
 pub(crate) use small::Inliner;
@@ -48,4 +48,10 @@ fn inline_call(body: &mut Body, block: Block, callee: &Body) {
         let entry = splice(body, callee, &call.continuation);
         body[block].terminator = jump(entry, call.args);
     }
+}
+
+/// For each block, whether it is in a loop.
+fn blocks_in_loops(body: &Body) -> Vec<bool> {
+    let loops = Loops::new(&Cfg::new(body));
+    body.blocks().map(|block| loops.around(block).is_some()).collect()
 }

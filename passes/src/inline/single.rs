@@ -1,11 +1,11 @@
 //! Moves a function to its only call.
 
 use cranelift_entity::EntityRef;
-use groat_ir::{Block, Body, Cfg, Func, Function, Module, Op, Type, TypeKind};
+use groat_ir::{Block, Body, Func, Function, Module, Op, Type, TypeKind};
 
-use super::{inline_call, may_dissolve};
+use super::{blocks_in_loops, inline_call, may_dissolve};
 use crate::Context;
-use crate::analysis::{Loops, References, Summaries, direct_callee, size};
+use crate::analysis::{References, Summaries, direct_callee, size};
 
 /// Works from the roots down, so that each body moves once however long the chain.
 pub(super) fn run(module: &mut Module, context: &mut Context) {
@@ -51,11 +51,6 @@ pub(super) fn run(module: &mut Module, context: &mut Context) {
         }
         module[caller].body = Some(body);
     }
-}
-
-fn blocks_in_loops(body: &Body) -> Vec<bool> {
-    let loops = Loops::new(&Cfg::new(body));
-    body.blocks().map(|block| loops.around(block).is_some()).collect()
 }
 
 /// Whether a function shares only numbers and strings with its caller. One that loops then gains nothing by moving,

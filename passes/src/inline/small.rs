@@ -1,9 +1,9 @@
 //! Copies small functions to their calls.
 
-use cranelift_entity::SecondaryMap;
-use groat_ir::{Block, Body, Call, Func, Inlining, Module};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use groat_ir::{Block, Body, Func, Inlining, Module};
 
-use super::{inline_call, may_dissolve};
+use super::{blocks_in_loops, inline_call, may_dissolve};
 use crate::Context;
 use crate::analysis::{Effects, References, Summaries, call_size, direct_callee, size};
 use crate::edit::edit;
@@ -21,10 +21,22 @@ struct Measure {
     calls_itself: bool,
 }
 
+/// What a call's place and arguments say for inlining it.
+#[derive(Clone, Copy)]
+struct Site {
+    size: usize,
+    /// How many arguments are constants or are built for the call.
+    known: usize,
+    runs_once: bool,
+    /// Whether the caller is past the budget `function-size`.
+    is_full: bool,
+}
+
 /// Inlines small callees into one function at a time.
 pub(crate) struct Inliner {
     summaries: Summaries,
     recursive: SecondaryMap<Func, bool>,
+    runs_once: SecondaryMap<Func, bool>,
     measures: SecondaryMap<Func, Option<Measure>>,
 }
 
@@ -32,7 +44,8 @@ impl Inliner {
     pub(crate) fn new(module: &Module, references: &References) -> Self {
         let mut recursive = SecondaryMap::new();
         references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
-        Self { summaries: Summaries::new(module), recursive, measures: SecondaryMap::new() }
+        let runs_once = find_run_once(module, references);
+        Self { summaries: Summaries::new(module), recursive, runs_once, measures: SecondaryMap::new() }
     }
 
     /// Treats a new copy of a function as the original is treated.
@@ -61,22 +74,27 @@ impl Inliner {
     }
 
     fn round(&mut self, module: &Module, context: &mut Context, caller: Func, body: &mut Body) -> bool {
+        if !body.blocks().any(|block| direct_callee(&body[block].terminator).is_some()) {
+            return false;
+        }
         let mut built = SecondaryMap::new();
-        body.insts()
-            .filter(|inst| inst.op.is_constant())
-            .filter_map(|inst| inst.result)
-            .for_each(|made| built[made] = true);
+        let constructions = body.insts().filter(|inst| inst.op.is_constant());
+        constructions.filter_map(|inst| inst.result).for_each(|made| built[made] = true);
+        let in_loop = self.runs_once[caller].then(|| blocks_in_loops(body));
         let mut expected = size(body);
+        let is_full = expected > context.budgets().function_size;
         let mut inlined = false;
         for block in body.blocks() {
             let terminator = &body[block].terminator;
             let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) else { continue };
-            let Some(code) = module[callee].body.as_ref().filter(|_| may_dissolve(module, &self.summaries, callee))
-            else {
-                continue;
+            let Some(code) = module[callee].body.as_ref() else { continue };
+            let site = Site {
+                size: call_size(call),
+                known: call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count(),
+                runs_once: in_loop.as_ref().is_some_and(|in_loop| !in_loop[block.index()]),
+                is_full,
             };
-            let known = call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count();
-            let Some(growth) = self.growth(module, context, callee, code, call, known) else { continue };
+            let Some(growth) = self.growth(module, context, callee, code, site) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
             if !context.spend(growth) {
                 context.missed(&module[caller], loc, format!("`@{name}` is not inlined: the budget `growth` is spent"));
@@ -96,28 +114,37 @@ impl Inliner {
     }
 
     /// How much a call would grow by being inlined, if that is worthwhile.
-    fn growth(
-        &mut self,
-        module: &Module,
-        context: &Context,
-        callee: Func,
-        code: &Body,
-        call: &Call,
-        known: usize,
-    ) -> Option<usize> {
+    fn growth(&mut self, module: &Module, context: &Context, callee: Func, code: &Body, site: Site) -> Option<usize> {
         let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
         let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
         let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);
-        let attributes = module[callee].attributes;
-        let is_cold = attributes.cold || !self.summaries.function(callee).any(Effects::RETURNS);
+        let (attributes, effects) = (module[callee].attributes, self.summaries.function(callee));
+        // Straight-line code may fold to a constant that hot code then uses. Anything longer is not worth a copy.
+        let is_setup = site.runs_once && effects.any(Effects::DIVERGES);
         let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
-            _ if calls_itself => return None,
+            _ if calls_itself || !may_dissolve(module, &self.summaries, callee) => return None,
             Inlining::Always => usize::MAX,
             _ if self.recursive[callee] => return None,
-            _ if is_cold => call_size(call) + 1,
-            _ => budget.saturating_add(known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
+            _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => site.size + 1,
+            _ if site.is_full => site.size + budget / BONUS_DIVISOR,
+            _ => budget.saturating_add(site.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
         };
-        (size <= limit).then(|| size.saturating_sub(call_size(call)))
+        (size <= limit).then(|| size.saturating_sub(site.size))
     }
+}
+
+/// For each function, whether it runs at most once each time that `main` does.
+fn find_run_once(module: &Module, references: &References) -> SecondaryMap<Func, bool> {
+    let mut runs_once = SecondaryMap::new();
+    let mut work =
+        Vec::from_iter(module.main().filter(|&main| references.calls(main) == 0 && !references.is_held(main)));
+    while let Some(func) = work.pop() {
+        runs_once[func] = true;
+        let Some(body) = &module[func].body else { continue };
+        let straight = body.blocks().zip(blocks_in_loops(body)).filter(|&(_, in_loop)| !in_loop);
+        let callees = straight.filter_map(|(block, _)| direct_callee(&body[block].terminator));
+        work.extend(callees.filter(|&callee| references.calls(callee) == 1 && !references.escapes(callee)));
+    }
+    runs_once
 }

@@ -77,6 +77,11 @@ impl Context {
         self.changed = true;
     }
 
+    /// Whether the running pass has run before.
+    pub(crate) fn is_rerun(&self) -> bool {
+        self.report.runs.iter().any(|run| run.name == self.pass)
+    }
+
     pub(crate) fn has_changed(&self) -> bool {
         self.changed
     }

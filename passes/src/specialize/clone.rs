@@ -19,6 +19,8 @@ use crate::edit::{Cursor, assign, jump, splice};
 
 /// How many things that are known are listed in a copy's name.
 const MAX_NAME_PARTS: usize = 2;
+/// A longer name gets no such list.
+const MAX_BASE_NAME: usize = 48;
 
 /// What a copy does with the original's result.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -57,8 +59,7 @@ impl Request {
 
     /// Whether the copy may call directly what the original calls through a closure.
     pub(super) fn knows_code(&self) -> bool {
-        self.sequel.is_some()
-            || self.nodes().any(|node| matches!(node, Pattern::Built(Op::Closure(_), ..) | Pattern::Named(_)))
+        self.sequel.is_some() || self.nodes().any(Pattern::is_code)
     }
 
     pub(super) fn saves_allocation(&self) -> bool {
@@ -98,7 +99,7 @@ impl Request {
         let sequel = self.sequel.map(|sequel| if sequel == Sequel::Apply { "apply" } else { "force" });
         let mut parts: Vec<&str> = self.nodes().filter_map(describe).take(MAX_NAME_PARTS).chain(sequel).collect();
         parts.extend(parts.is_empty().then_some("known"));
-        format!("{base}.{}", parts.join("."))
+        if base.len() > MAX_BASE_NAME { base.to_owned() } else { format!("{base}.{}", parts.join(".")) }
     }
 }
 

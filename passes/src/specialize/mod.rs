@@ -57,6 +57,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
         copies: FxHashMap::default(),
         lineages: SecondaryMap::new(),
         counted: SecondaryMap::new(),
+        is_first_run: !context.is_rerun(),
     };
     // Only what is still called is searched, so no copy is made for a function that is about to go.
     let mut work: Vec<Func> = references.bottom_up().iter().copied().filter(|&func| references.escapes(func)).collect();
@@ -98,6 +99,7 @@ struct Specializer {
     lineages: SecondaryMap<Func, Option<Lineage>>,
     /// How many of each origin's copies count against the budget `clones`.
     counted: SecondaryMap<Func, usize>,
+    is_first_run: bool,
 }
 
 impl Specializer {
@@ -136,7 +138,15 @@ impl Specializer {
         for block in blocks {
             let read = |types: &mut TypeFacts, earlier| {
                 Site::read(
-                    Reader { module, body, known: &known, interests: &self.interests, types, block },
+                    Reader {
+                        module,
+                        body,
+                        known: &known,
+                        interests: &self.interests,
+                        types,
+                        block,
+                        enters_recursive_types: self.is_first_run,
+                    },
                     &uses,
                     earlier,
                 )

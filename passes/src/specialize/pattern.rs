@@ -34,6 +34,11 @@ impl Pattern {
         matches!(self, Self::Any(_))
     }
 
+    /// Whether it is a closure, or a named constant, which is likely to hold some.
+    pub(super) fn is_code(&self) -> bool {
+        matches!(self, Self::Built(Op::Closure(_), ..) | Self::Named(_))
+    }
+
     /// Whether building it anew would allocate, so that the copy is passed the original as well as the parts.
     pub(super) fn needs_original(&self) -> bool {
         matches!(*self, Self::Built(op, ty, _) if (op.allocates(1) || ty == Type::DYN) && self.nodes().any(Self::is_any))
@@ -72,6 +77,8 @@ pub(super) struct Reader<'a> {
     pub(super) interests: &'a Interests,
     pub(super) types: &'a mut TypeFacts,
     pub(super) block: Block,
+    /// Whether constructors of recursive types count. Each run in which they do could peel one more off a list.
+    pub(super) enters_recursive_types: bool,
 }
 
 /// The state of the walk over one argument.
@@ -135,7 +142,8 @@ impl Reader<'_> {
             let is_tested =
                 value.local().is_some() && !self.known.definition(value).is_some_and(|def| def.op.is_constant());
             is_bounded && is_nested
-                || (is_bounded || is_nested || is_tested) && self.types.is_recursive(self.module, ty)
+                || (is_bounded || is_nested || is_tested || !self.enters_recursive_types)
+                    && self.types.is_recursive(self.module, ty)
         };
         let is_wanted = self.interests.includes(interest, ty);
         if may_grow || matches!(op, Op::Closure(_)) && !is_wanted {
@@ -149,7 +157,10 @@ impl Reader<'_> {
             parts.push(self.visit(part, interest, reach.inside(op, position), walk));
         }
         walk.enclosing.pop();
+        // To copy a traversal for the first node of constant data would save nothing.
+        let is_data = || op.instance().is_none() && !parts.iter().flat_map(Pattern::nodes).any(Pattern::is_code);
         match value.constant().map(|constant| self.module.const_kind(constant)) {
+            Some(_) if is_data() && self.types.is_recursive(self.module, ty) => None,
             _ if !is_wanted && parts.iter().all(Pattern::is_any) => None,
             Some(&ConstKind::Named(constant, _)) => Some(Pattern::Named(constant)),
             _ => Some(Pattern::Built(op, ty, parts)),
