@@ -109,7 +109,8 @@ impl<'a> Decider<'a> {
                 let rank = |class| {
                     let contents = self.flow.part(class, Part::Contents);
                     let tagged = self.flow.cases(contents).len() > 1;
-                    (widths.opened(contents) - usize::from(tagged), tagged, class)
+                    let width = if self.contents(contents).is_some() { 1 } else { widths.opened(contents) };
+                    (width - usize::from(tagged), tagged, class)
                 };
                 let boxes: Vec<_> =
                     cycle.into_iter().map(Class::new).filter(|&it| self.is_erased(it)).map(rank).collect();

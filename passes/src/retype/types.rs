@@ -255,8 +255,8 @@ impl Namer<'_> {
         match self.module.kind(self.flow.ty(class)) {
             TypeKind::Named(old, _) => {
                 let old = &self.module[old];
-                // The type arguments in the name of an instance no longer say what it holds.
-                (decl.name, decl.loc) = (old.name.split('<').next().unwrap_or_default().into(), old.loc);
+                // The name of an instance lists its type arguments, whose boxes may have gone.
+                (decl.name, decl.loc) = (old.name.replace(".box.", "."), old.loc);
                 if let TypeDef::Struct(fields) = &old.def {
                     let mut fields = fields.clone();
                     fields.iter_mut().enumerate().for_each(|(at, it)| it.ty = self.part(class, Part::Field(at), it.ty));
