@@ -2,6 +2,7 @@
 
 mod bril;
 mod c_interop;
+mod cranelift;
 mod embedding;
 mod manual;
 mod ml;

@@ -5,15 +5,18 @@ use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_module::{FuncId, ModuleReloc};
 use groat_passes::lowered::{Body, Func, Program};
+use indexmap::IndexSet;
 
-use super::failed;
+use super::layout::orient_branches;
+use super::symbol::Symbol;
 use super::target::Target;
 use super::translate::translate;
+use super::{failed, stubs};
 use crate::{Error, Options};
 
 /// A thread is started for at least this many instructions.
@@ -21,25 +24,35 @@ const INSTRUCTIONS_PER_THREAD: usize = 1000;
 
 /// The machine code of one function.
 pub(super) struct Code {
-    pub(super) func: Func,
+    pub(super) symbol: Symbol,
     pub(super) alignment: u64,
     pub(super) bytes: Vec<u8>,
-    /// Their targets are encoded [`Symbol`](super::symbol::Symbol)s.
+    /// Their targets are encoded [`Symbol`]s.
     pub(super) relocations: Vec<ModuleReloc>,
 }
 
 impl Code {
     /// Compiles the function in `context`, and leaves that empty.
-    pub(super) fn compile(func: Func, target: &Target, context: &mut Context) -> Result<Self, Error> {
-        context.compile(&*target.isa, &mut ControlPlane::default()).map_err(|error| failed(&error.inner))?;
+    pub(super) fn compile(symbol: Symbol, target: &Target, context: &mut Context) -> Result<Self, Error> {
+        if let Some(optimizer) = &target.optimizer {
+            context.optimize(&**optimizer, &mut ControlPlane::default()).map_err(explain)?;
+            orient_branches(context);
+        }
+        context.compile(&*target.isa, &mut ControlPlane::default()).map_err(|error| explain(error.inner))?;
         let buffer = &context.compiled_code().expect("it was just compiled").buffer;
-        let id = FuncId::from_u32(func.as_u32());
+        // Only a handler of Cranelift's own exceptions would refer to the function by this.
+        let id = FuncId::from_u32(0);
         let relocation = |reloc| ModuleReloc::from_mach_reloc(reloc, &context.func, id);
         let relocations = buffer.relocs().iter().map(relocation).collect();
-        let code = Self { func, alignment: buffer.alignment.into(), bytes: buffer.data().to_vec(), relocations };
+        let code = Self { symbol, alignment: buffer.alignment.into(), bytes: buffer.data().to_vec(), relocations };
         context.clear();
         Ok(code)
     }
+}
+
+/// A plain `CodegenError` does not say what the verifier found.
+fn explain(error: CodegenError) -> Error {
+    if let CodegenError::Verifier(faults) = error { failed(faults) } else { failed(error) }
 }
 
 /// The functions that have code, in order.
@@ -47,9 +60,26 @@ pub(super) fn definitions(program: &Program) -> impl Iterator<Item = (Func, &Bod
     program.functions.iter().filter_map(|(func, function)| Some((func, function.body.as_ref()?)))
 }
 
-/// The code of each definition, in order. Each depends on the program alone, and so not on the number of threads.
+/// The number of instructions and terminators.
+pub(super) fn size(body: &Body) -> usize {
+    body.blocks.values().map(|block| block.insts.len() + 1).sum()
+}
+
+/// The code of each definition, and of the refills that those use.
 pub(super) fn compile(program: &Program, target: &Target, options: &Options) -> Result<Vec<Code>, Error> {
-    let size = |body: &Body| body.blocks.values().map(|block| block.insts.len() + 1).sum::<usize>();
+    let mut code = compile_definitions(program, target, options)?;
+    let used = code.iter().flat_map(|code| &code.relocations).filter_map(|reloc| Symbol::decode(&reloc.name));
+    for symbol in used.collect::<IndexSet<_>>() {
+        if let Symbol::Refill(bytes, kind) = symbol {
+            let mut context = Context::for_function(stubs::refill(program, target, bytes, kind));
+            code.push(Code::compile(symbol, target, &mut context)?);
+        }
+    }
+    Ok(code)
+}
+
+/// Each function's code depends on the program alone, and so not on the number of threads.
+fn compile_definitions(program: &Program, target: &Target, options: &Options) -> Result<Vec<Code>, Error> {
     let mut jobs: Vec<_> = definitions(program).map(|job| (size(job.1), job)).collect();
     // The largest go first, so that no thread is left with one at the end.
     jobs.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
@@ -60,7 +90,7 @@ pub(super) fn compile(program: &Program, target: &Target, options: &Options) -> 
         let mut done = Vec::new();
         while let Some(&(_, definition)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
             translate(program, target, definition, &mut context.func, &mut scratch);
-            done.push(Code::compile(definition.0, target, &mut context)?);
+            done.push(Code::compile(Symbol::Func(definition.0), target, &mut context)?);
         }
         Ok::<_, Error>(done)
     };
@@ -75,7 +105,7 @@ pub(super) fn compile(program: &Program, target: &Target, options: &Options) -> 
         for other in others {
             code.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
         }
-        code.sort_by_key(|code| code.func);
+        code.sort_by_key(|code| code.symbol.encode().index);
         Ok(code)
     })
 }

@@ -1,9 +1,10 @@
 //! Puts a program's code and data in a Cranelift module, which is an object file or the JIT's memory.
 
 use cranelift_codegen::ir;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::PrimaryMap;
 use cranelift_module::{DataDescription, DataId, FuncId, Linkage, Module, ModuleRelocTarget};
-use groat_passes::lowered::{self, Data, DataKind, Func, Program, Value};
+use groat_passes::lowered::{self, Data, DataKind, Function, Program, Value};
+use rustc_hash::FxHashMap;
 
 use super::compile::Code;
 use super::failed;
@@ -12,16 +13,17 @@ use crate::Error;
 
 /// What a module calls a program's items.
 pub(super) struct Ids {
-    pub(super) functions: SecondaryMap<Func, Option<FuncId>>,
+    pub(super) code: FxHashMap<Symbol, FuncId>,
     pub(super) data: PrimaryMap<Data, DataId>,
 }
 
 /// Defines all of `code` and all the program's data. Any other function that they use is imported by its name.
 pub(super) fn define(module: &mut impl Module, program: &Program, code: Vec<Code>) -> Result<Ids, Error> {
-    let ids = Ids { functions: SecondaryMap::new(), data: PrimaryMap::new() };
-    let mut definer = Definer { signature: module.make_signature(), module, program, ids };
+    let ids = Ids { code: FxHashMap::default(), data: PrimaryMap::new() };
+    let refilled = module.declare_anonymous_data(true, false).map_err(failed)?;
+    let mut definer = Definer { signature: module.make_signature(), module, program, ids, refilled };
     for code in &code {
-        definer.declare(code.func)?;
+        definer.declare(code.symbol)?;
     }
     for object in program.data.values() {
         let id = definer.module.declare_anonymous_data(object.kind == DataKind::Mutable, false).map_err(failed)?;
@@ -36,6 +38,10 @@ pub(super) fn define(module: &mut impl Module, program: &Program, code: Vec<Code
     for data in constant.into_iter().chain(mutable) {
         definer.define_data(data)?;
     }
+    let mut word = DataDescription::new();
+    word.set_align(8);
+    word.define_zeroinit(8);
+    definer.module.define_data(refilled, &word).map_err(failed)?;
     Ok(definer.ids)
 }
 
@@ -43,45 +49,52 @@ struct Definer<'a, M> {
     module: &'a mut M,
     program: &'a Program,
     ids: Ids,
+    refilled: DataId,
     /// Calls are compiled already, so one empty signature serves every declaration. A program may then declare an
     /// extern such as `sin` in its own way.
     signature: ir::Signature,
 }
 
 impl<M: Module> Definer<'_, M> {
-    fn declare(&mut self, func: Func) -> Result<(), Error> {
-        let function = &self.program.functions[func];
-        let (name, linkage) = match function.linkage {
-            lowered::Linkage::Export => (function.name.clone(), Linkage::Export),
-            // For profilers and debuggers. The dot keeps it apart from every name in C.
-            _ => (format!("{}.{}", function.name.replace(is_not_word, "_"), func.as_u32()), Linkage::Local),
+    fn declare(&mut self, symbol: Symbol) -> Result<(), Error> {
+        // Local names are for profilers and debuggers. A dot keeps them apart from every name in C.
+        let (name, linkage) = match symbol {
+            Symbol::Func(func) => match &self.program.functions[func] {
+                Function { name, linkage: lowered::Linkage::Export, .. } => (name.clone(), Linkage::Export),
+                Function { name, .. } => {
+                    (format!("{}.{}", name.replace(is_not_word, "_"), func.as_u32()), Linkage::Local)
+                }
+            },
+            _ => (format!("groat.refill.{}", symbol.encode().index), Linkage::Local),
         };
         let id = self.module.declare_function(&name, linkage, &self.signature).map_err(failed)?;
-        self.ids.functions[func] = Some(id);
+        self.ids.code.insert(symbol, id);
         Ok(())
     }
 
     fn resolve(&mut self, symbol: Symbol) -> Result<ModuleRelocTarget, Error> {
+        if let Some(&id) = self.ids.code.get(&symbol) {
+            return Ok(id.into());
+        }
         let name = match symbol {
             Symbol::Data(data) => return Ok(self.ids.data[data].into()),
-            Symbol::Func(func) => match self.ids.functions[func] {
-                Some(id) => return Ok(id.into()),
-                None => &self.program.functions[func].name,
-            },
+            Symbol::Refilled => return Ok(self.refilled.into()),
+            Symbol::Func(func) => &self.program.functions[func].name,
             Symbol::Math(function) => function.name(),
             Symbol::Allocate => lowered::Service::Allocate.symbol(),
             Symbol::CallHost => "groat_call_host",
+            Symbol::Refill(..) => unreachable!("each refill that is used has code"),
         };
         Ok(self.module.declare_function(name, Linkage::Import, &self.signature).map_err(failed)?.into())
     }
 
     fn define_code(&mut self, mut code: Code) -> Result<(), Error> {
         for relocation in &mut code.relocations {
-            if let ModuleRelocTarget::User { namespace, index } = relocation.name {
-                relocation.name = self.resolve(Symbol::decode(namespace, index))?;
+            if let Some(symbol) = Symbol::decode(&relocation.name) {
+                relocation.name = self.resolve(symbol)?;
             }
         }
-        let id = self.ids.functions[code.func].expect("all code is declared first");
+        let id = self.ids.code[&code.symbol];
         self.module.define_function_bytes(id, code.alignment, &code.bytes, &code.relocations).map_err(failed)
     }
 

@@ -6,7 +6,9 @@
 mod compile;
 mod define;
 mod jit;
+mod layout;
 mod object;
+mod stubs;
 mod symbol;
 mod target;
 mod translate;

@@ -22,30 +22,16 @@ pub(super) enum Destination {
 
 /// This machine, and how to generate code for it.
 pub(super) struct Target {
+    /// It generates code without optimizing.
     pub(super) isa: OwnedTargetIsa,
+    /// The same with the optimizer, if that is wanted. Running the two apart lets a step come between.
+    pub(super) optimizer: Option<OwnedTargetIsa>,
 }
 
 impl Target {
     pub(super) fn new(options: &Options, destination: Destination) -> Result<Self, Error> {
-        let switch = |on| if on { "true" } else { "false" };
-        let mut flags = settings::builder();
-        for (name, value) in [
-            ("opt_level", if options.native_opt_level == 0 { "none" } else { "speed" }),
-            ("is_pic", switch(destination == Destination::File)),
-            ("enable_verifier", switch(cfg!(debug_assertions))),
-            // Tail calls need them.
-            ("preserve_frame_pointers", "true"),
-            // A frame larger than the guard would otherwise step over it.
-            ("enable_probestack", "true"),
-            ("probestack_strategy", "inline"),
-            // Nothing unwinds: a throw is a return, and a trap resets the stack pointer.
-            ("unwind_info", "false"),
-            ("log2_min_function_alignment", "4"),
-        ] {
-            flags.set(name, value).map_err(failed)?;
-        }
-        let isa = cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)?;
-        Ok(Self { isa })
+        let optimizer = (options.native_opt_level > 0).then(|| isa("speed", destination)).transpose()?;
+        Ok(Self { isa: isa("none", destination)?, optimizer })
     }
 
     pub(super) fn signature(&self, function: &Function) -> ir::Signature {
@@ -69,6 +55,27 @@ impl Target {
             call_conv: self.isa.default_call_conv(),
         }
     }
+}
+
+fn isa(opt_level: &str, destination: Destination) -> Result<OwnedTargetIsa, Error> {
+    let switch = |on| if on { "true" } else { "false" };
+    let mut flags = settings::builder();
+    for (name, value) in [
+        ("opt_level", opt_level),
+        ("is_pic", switch(destination == Destination::File)),
+        ("enable_verifier", switch(cfg!(debug_assertions))),
+        // Tail calls need them.
+        ("preserve_frame_pointers", "true"),
+        // A frame larger than the guard would otherwise step over it.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
+        // Nothing unwinds: a throw is a return, and a trap resets the stack pointer.
+        ("unwind_info", "false"),
+        ("log2_min_function_alignment", "4"),
+    ] {
+        flags.set(name, value).map_err(failed)?;
+    }
+    cranelift_native::builder().map_err(failed)?.finish(settings::Flags::new(flags)).map_err(failed)
 }
 
 /// The convention of internal functions: it allows any tail call, and returns eight scalars in registers.

@@ -99,11 +99,17 @@ pub(super) fn math(function: MathFn, x: Word, y: Word) -> Word {
         MathFn::Log1p => x.ln_1p(),
         MathFn::Log2 => x.log2(),
         MathFn::Log10 => x.log10(),
-        MathFn::Cbrt => x.cbrt(),
+        MathFn::Cbrt => cbrt(x),
         MathFn::Round => x.round(),
         MathFn::Atan2 => x.atan2(y),
         MathFn::Pow => x.powf(y),
         MathFn::Hypot => x.hypot(y),
         MathFn::Fmod => x % y,
     })
+}
+
+unsafe extern "C" {
+    /// Rust links a `cbrt` of its own, which rounds differently. This is the C library's other name for it.
+    #[cfg_attr(target_env = "gnu", link_name = "cbrtf64")]
+    safe fn cbrt(x: f64) -> f64;
 }

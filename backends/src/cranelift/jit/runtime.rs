@@ -62,10 +62,10 @@ pub(super) fn address(name: &str) -> Option<*const u8> {
 }
 
 macro_rules! libm {
-    ($($variant:ident = $name:ident($($param:ident),*),)*) => {
+    ($($variant:ident = $(#[$link:meta])? $name:ident($($param:ident),*),)*) => {
         fn math_address(function: MathFn) -> *const u8 {
             unsafe extern "C" {
-                $(fn $name($($param: f64),*) -> f64;)*
+                $($(#[$link])? fn $name($($param: f64),*) -> f64;)*
             }
             match function {
                 $(MathFn::$variant => $name as *const u8,)*
@@ -77,6 +77,9 @@ macro_rules! libm {
 libm! {
     Sin = sin(x), Cos = cos(x), Tan = tan(x), Asin = asin(x), Acos = acos(x), Atan = atan(x),
     Sinh = sinh(x), Cosh = cosh(x), Tanh = tanh(x), Exp = exp(x), Expm1 = expm1(x),
-    Log = log(x), Log1p = log1p(x), Log2 = log2(x), Log10 = log10(x), Cbrt = cbrt(x), Round = round(x),
+    Log = log(x), Log1p = log1p(x), Log2 = log2(x), Log10 = log10(x),
+    // Rust links a `cbrt` of its own, which rounds differently. This is the C library's other name for it.
+    Cbrt = #[cfg_attr(target_env = "gnu", link_name = "cbrtf64")] cbrt(x),
+    Round = round(x),
     Atan2 = atan2(y, x), Pow = pow(x, y), Hypot = hypot(x, y), Fmod = fmod(x, y),
 }

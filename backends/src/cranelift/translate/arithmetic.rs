@@ -16,6 +16,17 @@ pub(super) fn constant(builder: &mut FunctionBuilder, scalar: Scalar, bits: u64)
     }
 }
 
+/// The reciprocal of a float that is a power of two. Multiplying by it gives just what dividing would, and is quicker.
+pub(super) fn reciprocal(scalar: Scalar, bits: u64) -> Option<u64> {
+    if scalar == Scalar::F32 {
+        let inverse = f32::from_bits(bits as u32).recip();
+        (bits.trailing_zeros() >= f32::MANTISSA_DIGITS - 1 && inverse.is_normal()).then_some(inverse.to_bits().into())
+    } else {
+        let inverse = f64::from_bits(bits).recip();
+        (bits.trailing_zeros() >= f64::MANTISSA_DIGITS - 1 && inverse.is_normal()).then_some(inverse.to_bits())
+    }
+}
+
 pub(super) fn unary(builder: &mut FunctionBuilder, op: UnaryOp, scalar: Scalar, x: ir::Value) -> ir::Value {
     let ins = builder.ins();
     match op {

@@ -6,17 +6,21 @@ use cranelift_frontend::Switch;
 use groat_passes::lowered::{Callee, Edge, Terminator, Value};
 
 use super::Translator;
-use crate::cranelift::target::{WORD, internal_signature};
+use super::recursion::block_args;
+use crate::cranelift::target::WORD;
 
 /// Up to this many tests in a row are quicker than a jump through a table.
 const MAX_TESTED_ARMS: usize = 4;
 
-impl Translator<'_> {
-    pub(super) fn terminator(&mut self, terminator: &Terminator) {
+impl<'a> Translator<'a> {
+    pub(super) fn terminator(&mut self, terminator: &'a Terminator) {
         match terminator {
             Terminator::Jump(edge) => self.jump(edge),
             Terminator::Branch(condition, then, otherwise) => {
                 let condition = self.value(*condition);
+                if self.target.optimizer.is_some() && self.select_edges(condition, then, otherwise) {
+                    return;
+                }
                 let ((then, then_args), (otherwise, otherwise_args)) = (self.edge(then), self.edge(otherwise));
                 self.builder.ins().brif(condition, then, &then_args, otherwise, &otherwise_args);
             }
@@ -26,24 +30,40 @@ impl Translator<'_> {
             Terminator::Switch(subject, arms, default) => self.search_arms(*subject, arms, default),
             Terminator::Return(results) => {
                 let results = self.values(results);
-                self.builder.ins().return_(&results);
+                self.leave(&results);
             }
-            Terminator::TailCall(Callee::Direct(func), args) => {
-                let (callee, args) = (self.function(*func), self.values(args));
-                self.builder.ins().return_call(callee, &args);
-            }
-            Terminator::TailCall(Callee::Indirect(code), args) => {
-                let params: Vec<_> = args.iter().map(|&arg| self.body.scalar(arg)).collect();
-                let returns = self.builder.func.signature.returns.clone();
-                let signature = ir::Signature { returns, ..internal_signature(&params, &[]) };
-                let signature = self.builder.import_signature(signature);
-                let (code, args) = (self.value(*code), self.values(args));
-                self.builder.ins().return_call_indirect(signature, code, &args);
-            }
+            Terminator::TailCall(callee, args) => self.tail_call(*callee, args),
             Terminator::Unreachable => {
                 self.builder.ins().trap(TrapCode::unwrap_user(1));
             }
         }
+    }
+
+    fn leave(&mut self, results: &[ir::Value]) {
+        match self.expansion.exit {
+            Some(exit) => self.builder.ins().jump(exit, &block_args(results)),
+            None => self.builder.ins().return_(results),
+        };
+    }
+
+    fn tail_call(&mut self, callee: Callee, args: &[Value]) {
+        let results = &self.program.functions[self.func].signature.results;
+        // An inlined copy stands for a call that was not a tail call, so this one may take its frame.
+        if self.expansion.exit.is_some() {
+            let results = self.call_other(callee, args, results.clone());
+            return self.leave(&results);
+        }
+        let passed = self.values(args);
+        match callee {
+            Callee::Direct(func) => {
+                let callee = self.function(func);
+                self.builder.ins().return_call(callee, &passed)
+            }
+            Callee::Indirect(code) => {
+                let (signature, code) = (self.indirect_signature(args, results), self.value(code));
+                self.builder.ins().return_call_indirect(signature, code, &passed)
+            }
+        };
     }
 
     fn jump(&mut self, edge: &Edge) {
@@ -52,7 +72,10 @@ impl Translator<'_> {
     }
 
     fn edge(&mut self, edge: &Edge) -> (ir::Block, Vec<BlockArg>) {
-        (self.blocks[edge.block], edge.args.iter().map(|&arg| self.value(arg).into()).collect())
+        match self.expansion.blocks[edge.block].expand() {
+            Some(block) => (block, block_args(&self.values(&edge.args))),
+            None => (self.expansion.fallback.expect("a copy that leaves blocks out has a fallback"), Vec::new()),
+        }
     }
 
     fn test_arms(&mut self, subject: Value, arms: &[(u64, Edge)], default: &Edge) {
@@ -66,19 +89,19 @@ impl Translator<'_> {
         self.jump(default);
     }
 
-    fn search_arms(&mut self, subject: Value, arms: &[(u64, Edge)], default: &Edge) {
+    fn search_arms(&mut self, subject: Value, arms: &'a [(u64, Edge)], default: &'a Edge) {
         let mut subject = self.value(subject);
         if self.builder.func.dfg.value_type(subject) != WORD {
             subject = self.builder.ins().uextend(WORD, subject);
         }
         // A table's entries pass no arguments, so an edge that has some goes by way of a block of its own.
         let mut detours = Vec::new();
-        let mut target = |edge: &Edge| {
+        let mut target = |edge: &'a Edge| {
             if edge.args.is_empty() {
-                return self.blocks[edge.block];
+                return self.edge(edge).0;
             }
-            let detour = self.builder.create_block();
-            detours.push((detour, edge.clone()));
+            let detour = self.follower();
+            detours.push((detour, edge));
             detour
         };
         let mut switch = Switch::new();
@@ -89,14 +112,14 @@ impl Translator<'_> {
         switch.emit(&mut self.builder, subject, default);
         for (detour, edge) in detours {
             self.builder.switch_to_block(detour);
-            self.jump(&edge);
+            self.jump(edge);
         }
     }
 
     /// A new block that is as cold as the current one.
     pub(super) fn follower(&mut self) -> ir::Block {
         let block = self.builder.create_block();
-        if self.builder.current_block().is_some_and(|current| self.builder.func.layout.is_cold(current)) {
+        if self.is_cold() {
             self.builder.set_cold_block(block);
         }
         block

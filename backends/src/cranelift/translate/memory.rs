@@ -1,11 +1,13 @@
 //! Loads, stores and allocation in CLIF.
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::{self, AliasRegionData, InstBuilder, MemFlagsData, types};
+use cranelift_codegen::ir::{self, AliasRegionData, InstBuilder, MemFlagsData};
 use groat_passes::lowered::{Address, Aliasing, Body, ObjectKind, Op, Program, Region, Value, state};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
+use crate::cranelift::stubs::refill_signature;
+use crate::cranelift::symbol::Symbol;
 use crate::cranelift::target::{WORD, machine_type};
 
 /// Cranelift keeps a table of its regions at every block, so a function's regions share this many.
@@ -66,7 +68,7 @@ impl Translator<'_> {
         self.builder.ins().store(flags, value, base, address.offset);
     }
 
-    /// Cuts an object from its run, or else calls the collector.
+    /// Cuts an object from its run, or else calls the collector. See Note [Refills keep every register].
     pub(super) fn allocate(&mut self, bytes: u32, kind: ObjectKind) -> ir::Value {
         let (fits, refill, done) = (self.follower(), self.builder.create_block(), self.follower());
         self.builder.set_cold_block(refill);
@@ -85,12 +87,10 @@ impl Translator<'_> {
         self.builder.ins().jump(done, &[cursor.into()]);
 
         self.builder.switch_to_block(refill);
-        let state = self.value(Value::Data(self.program.state, 0));
-        let bytes = self.builder.ins().iconst(WORD, i64::from(bytes));
-        let kind = self.builder.ins().iconst(types::I32, kind as i64);
-        let allocator = self.allocator();
-        let call = self.builder.ins().call(allocator, &[state, bytes, kind]);
-        let allocated = self.builder.inst_results(call)[0];
+        let refill = self.import(Symbol::Refill(bytes, kind), true, refill_signature);
+        self.builder.ins().call(refill, &[]);
+        let refilled = self.address_of(Symbol::Refilled);
+        let allocated = self.builder.ins().load(WORD, flags, refilled, 0);
         self.builder.ins().jump(done, &[allocated.into()]);
 
         self.builder.switch_to_block(done);

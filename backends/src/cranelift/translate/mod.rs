@@ -3,15 +3,21 @@
 mod arithmetic;
 mod control;
 mod memory;
+mod overflow;
+mod recursion;
+mod select;
 
 use cranelift_codegen::ir::{self, InstBuilder};
+use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use groat_passes::lowered::{Block, Body, Callee, Func, Inst, Linkage, Local, Op, Program, Scalar, Service, Value};
-use rustc_hash::FxHashMap;
+use groat_ir::BinaryOp;
+use groat_passes::lowered::{Block, Body, Callee, Func, Inst, Linkage, Local, Op, Program, Scalar, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::memory::Regions;
+use self::overflow::Operation;
+use self::recursion::Recursion;
 use super::symbol::Symbol;
 use super::target::{Target, WORD, internal_signature, machine_type};
 
@@ -25,22 +31,31 @@ pub(super) fn translate(
 ) {
     clif.name = ir::UserFuncName::User(Symbol::Func(func).encode());
     clif.signature = target.signature(&program.functions[func]);
+    let mut predecessors = SecondaryMap::<Block, (u32, Option<Block>)>::new();
+    for (block, data) in &body.blocks {
+        data.terminator
+            .edges()
+            .for_each(|edge| predecessors[edge.block] = (predecessors[edge.block].0 + 1, Some(block)));
+    }
+    let optimizes = target.optimizer.is_some();
     let mut translator = Translator {
         program,
         target,
+        func,
         body,
         builder: FunctionBuilder::new(clif, scratch),
-        blocks: PrimaryMap::new(),
-        locals: SecondaryMap::new(),
         callees: FxHashMap::default(),
         regions: Regions::new(program, body),
+        predecessors,
+        indices: select::indices(body),
+        tested: overflow::tested_operations(body),
+        recursion: if optimizes { Recursion::plan(func, &program.functions[func], body) } else { Recursion::default() },
+        expansion: Expansion::default(),
     };
-    translator.declare_blocks();
-    for (block, data) in &body.blocks {
-        translator.builder.switch_to_block(translator.blocks[block]);
-        data.insts.iter().for_each(|inst| translator.instruction(inst));
-        translator.terminator(&data.terminator);
-    }
+    let mut outermost = Expansion::default();
+    body.blocks.keys().for_each(|block| translator.declare_block(&mut outermost, block));
+    translator.expansion = outermost;
+    translator.translate_blocks();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(target.isa.frontend_config());
 }
@@ -48,27 +63,66 @@ pub(super) fn translate(
 struct Translator<'a> {
     program: &'a Program,
     target: &'a Target,
+    func: Func,
     body: &'a Body,
     builder: FunctionBuilder<'a>,
-    blocks: PrimaryMap<Block, ir::Block>,
-    locals: SecondaryMap<Local, PackedOption<ir::Value>>,
     callees: FxHashMap<Symbol, ir::FuncRef>,
     regions: Regions,
+    /// How many edges lead to each block, and where one of them is from.
+    predecessors: SecondaryMap<Block, (u32, Option<Block>)>,
+    indices: FxHashSet<Local>,
+    /// The operations whose overflow the body tests.
+    tested: FxHashSet<Operation>,
+    recursion: Recursion,
+    expansion: Expansion,
+}
+
+/// The copy of the body that is being translated: the function itself, or one that [`recursion`] inlines.
+#[derive(Default)]
+struct Expansion {
+    /// How many copies are around it.
+    depth: u32,
+    /// Where an inlined copy returns to.
+    exit: Option<ir::Block>,
+    /// Where an edge goes if its block is not in the copy.
+    fallback: Option<ir::Block>,
+    blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
+    locals: FxHashMap<Local, ir::Value>,
+    current: Option<Block>,
+    /// Where each tested operation was last done, with its result and its flag.
+    overflowing: FxHashMap<Operation, (Option<Block>, (ir::Value, ir::Value))>,
 }
 
 impl Translator<'_> {
-    fn declare_blocks(&mut self) {
-        for (block, data) in &self.body.blocks {
-            let clif = self.builder.create_block();
-            if data.cold && block != Block::ENTRY {
-                self.builder.set_cold_block(clif);
-            }
-            for &param in &data.params {
-                let ty = machine_type(self.body.locals[param].scalar);
-                self.locals[param] = self.builder.append_block_param(clif, ty).into();
-            }
-            self.blocks.push(clif);
+    fn declare_block(&mut self, expansion: &mut Expansion, block: Block) {
+        let (data, clif) = (&self.body.blocks[block], self.builder.create_block());
+        if data.cold && block != Block::ENTRY {
+            self.builder.set_cold_block(clif);
         }
+        for &param in &data.params {
+            let ty = machine_type(self.body.locals[param].scalar);
+            expansion.locals.insert(param, self.builder.append_block_param(clif, ty));
+        }
+        expansion.blocks[block] = clif.into();
+    }
+
+    fn translate_blocks(&mut self) {
+        for (block, data) in &self.body.blocks {
+            let Some(clif) = self.expansion.blocks[block].expand() else { continue };
+            self.expansion.current = Some(block);
+            self.builder.switch_to_block(clif);
+            data.insts.iter().for_each(|inst| self.instruction(inst));
+            self.terminator(&data.terminator);
+        }
+    }
+
+    fn sole_predecessor(&self, block: Block) -> Option<Block> {
+        let (count, predecessor) = self.predecessors[block];
+        predecessor.filter(|_| count == 1)
+    }
+
+    fn is_cold(&self) -> bool {
+        self.builder.current_block().is_some_and(|current| self.builder.func.layout.is_cold(current))
     }
 
     fn instruction(&mut self, inst: &Inst) {
@@ -77,6 +131,14 @@ impl Translator<'_> {
             Op::Unary(op, x) => {
                 let operand = self.value(x);
                 arithmetic::unary(&mut self.builder, op, self.body.scalar(x), operand)
+            }
+            Op::Binary(op, x, y) if self.tested.contains(&(op, x, y)) => self.overflowing((op, x, y)).0,
+            Op::Compare(..) if let Some(operation) = overflow::tested_by(&inst.op) => self.overflowing(operation).1,
+            Op::Binary(BinaryOp::FDiv, x, Value::Bits(scalar, bits))
+                if let Some(bits) = arithmetic::reciprocal(scalar, bits) =>
+            {
+                let (x, y) = (self.value(x), self.value(Value::Bits(scalar, bits)));
+                self.builder.ins().fmul(x, y)
             }
             Op::Binary(op, x, y) => {
                 let (x, y) = (self.value(x), self.value(y));
@@ -91,8 +153,9 @@ impl Translator<'_> {
                 arithmetic::convert(&mut self.builder, op, to, x)
             }
             Op::Math(function, x, y) => {
+                let target = self.target;
                 let args: Vec<_> = [x].into_iter().chain(y).map(|arg| self.value(arg)).collect();
-                let signature = |this: &Self| this.target.c_signature(&[Scalar::F64; 2][..args.len()], &[Scalar::F64]);
+                let signature = || target.c_signature(&[Scalar::F64; 2][..args.len()], &[Scalar::F64]);
                 let callee = self.import(Symbol::Math(function), false, signature);
                 let call = self.builder.ins().call(callee, &args);
                 self.builder.inst_results(call)[0]
@@ -110,41 +173,52 @@ impl Translator<'_> {
             Op::Allocate { bytes, kind } => self.allocate(bytes, kind),
             Op::Call(callee, ref args) => return self.call(callee, args, &inst.results),
         };
-        self.locals[inst.results[0]] = result.into();
+        self.expansion.locals.insert(inst.results[0], result);
     }
 
     fn call(&mut self, callee: Callee, args: &[Value], results: &[Local]) {
-        let passed = self.values(args);
-        let call = match callee {
-            Callee::Direct(func) => {
-                let callee = self.function(func);
-                self.builder.ins().call(callee, &passed)
+        let values = match callee {
+            Callee::Direct(func) if func == self.func => {
+                let args = self.values(args);
+                self.call_self(&args)
             }
-            Callee::Indirect(code) => {
-                let params: Vec<_> = args.iter().map(|&arg| self.body.scalar(arg)).collect();
-                let results: Vec<_> = results.iter().map(|&result| self.body.locals[result].scalar).collect();
-                let signature = self.builder.import_signature(internal_signature(&params, &results));
-                let code = self.value(code);
-                self.builder.ins().call_indirect(signature, code, &passed)
-            }
+            _ => self.call_other(callee, args, results.iter().map(|&result| self.body.locals[result].scalar).collect()),
         };
-        for (&local, &result) in results.iter().zip(self.builder.inst_results(call)) {
-            self.locals[local] = result.into();
+        self.expansion.locals.extend(results.iter().copied().zip(values));
+    }
+
+    fn call_other(&mut self, callee: Callee, args: &[Value], results: Vec<Scalar>) -> Vec<ir::Value> {
+        let passed = self.values(args);
+        match callee {
+            Callee::Direct(func) => self.call_direct(func, &passed),
+            Callee::Indirect(code) => {
+                let (signature, code) = (self.indirect_signature(args, &results), self.value(code));
+                let call = self.builder.ins().call_indirect(signature, code, &passed);
+                self.builder.inst_results(call).to_vec()
+            }
         }
+    }
+
+    fn call_direct(&mut self, func: Func, args: &[ir::Value]) -> Vec<ir::Value> {
+        let callee = self.function(func);
+        let call = self.builder.ins().call(callee, args);
+        self.builder.inst_results(call).to_vec()
+    }
+
+    fn indirect_signature(&mut self, args: &[Value], results: &[Scalar]) -> ir::SigRef {
+        let params: Vec<_> = args.iter().map(|&arg| self.body.scalar(arg)).collect();
+        self.builder.import_signature(internal_signature(&params, results))
     }
 
     fn value(&mut self, value: Value) -> ir::Value {
         match value {
-            Value::Local(local) => self.locals[local].expect("a definition comes before its uses"),
+            Value::Local(local) => self.expansion.locals[&local],
             Value::Bits(scalar, bits) => arithmetic::constant(&mut self.builder, scalar, bits),
-            // Each use has a global value of its own. Cranelift would otherwise keep the address in a register, or
-            // spill it, where one instruction makes it again.
+            Value::Data(data, 0) => self.address_of(Symbol::Data(data)),
+            // An addition folds into the access that uses it, which a symbol's own offset does not.
             Value::Data(data, offset) => {
-                let name = self.name(Symbol::Data(data));
-                let offset = i64::from(offset).into();
-                let symbol = ir::GlobalValueData::Symbol { name, offset, colocated: true, tls: false };
-                let global = self.builder.create_global_value(symbol);
-                self.builder.ins().symbol_value(WORD, global)
+                let start = self.address_of(Symbol::Data(data));
+                self.builder.ins().iadd_imm_u(start, i64::from(offset))
             }
             Value::Func(func) => {
                 let function = self.function(func);
@@ -157,31 +231,20 @@ impl Translator<'_> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
+    /// Each use has a global value of its own. Cranelift would otherwise keep the address in a register, or spill it,
+    /// where one instruction makes it again.
+    fn address_of(&mut self, data: Symbol) -> ir::Value {
+        let global = data.global(self.builder.func);
+        self.builder.ins().symbol_value(WORD, global)
+    }
+
     fn function(&mut self, func: Func) -> ir::FuncRef {
-        let function = &self.program.functions[func];
+        let (function, target) = (&self.program.functions[func], self.target);
         let is_near = !matches!(function.linkage, Linkage::Extern { .. } | Linkage::Service(_));
-        self.import(Symbol::Func(func), is_near, |this| this.target.signature(function))
+        self.import(Symbol::Func(func), is_near, || target.signature(function))
     }
 
-    fn allocator(&mut self) -> ir::FuncRef {
-        self.import(Symbol::Allocate, false, |this| {
-            let signature = Service::Allocate.signature();
-            this.target.c_signature(&signature.params, &signature.results)
-        })
-    }
-
-    fn import(&mut self, symbol: Symbol, colocated: bool, signature: impl Fn(&Self) -> ir::Signature) -> ir::FuncRef {
-        if let Some(&known) = self.callees.get(&symbol) {
-            return known;
-        }
-        let signature = self.builder.import_signature(signature(self));
-        let name = self.name(symbol);
-        let callee = self.builder.import_function(ir::ExtFuncData { name, signature, colocated, patchable: false });
-        self.callees.insert(symbol, callee);
-        callee
-    }
-
-    fn name(&mut self, symbol: Symbol) -> ir::ExternalName {
-        ir::ExternalName::user(self.builder.func.declare_imported_user_function(symbol.encode()))
+    fn import(&mut self, symbol: Symbol, is_near: bool, signature: impl FnOnce() -> ir::Signature) -> ir::FuncRef {
+        *self.callees.entry(symbol).or_insert_with(|| symbol.import(self.builder.func, signature(), is_near))
     }
 }
