@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use groat::Driver;
-use groat_passes::{OptLevel, Pipeline};
+use groat_passes::{Budgets, OptLevel, Pipeline, Registry};
 
 const TUTORIAL: &str = include_str!("../../docs/tutorial.md");
 const SQUARES: &str = "../examples/tutorial/squares.husk";
@@ -73,4 +73,33 @@ fn the_tutorial_language_recurs_and_reports_mistakes() {
         let printed = husk(path, "5").replace(path, "FILE");
         assert!(printed.starts_with(expected), "{source} gave {printed}");
     }
+}
+
+#[test]
+fn each_pass_does_what_its_page_shows() {
+    let page = include_str!("../../docs/passes.md");
+    let examples: Vec<_> = fences(page, "groat").collect();
+    for pair in examples.chunks(2) {
+        let (passes, after) = pair[1].strip_prefix("// After ").unwrap().split_once('\n').unwrap();
+        assert_eq!(Pipeline::parse(passes).unwrap().snapshot(pair[0]).unwrap(), format!("groat 1\n\n{after}"));
+    }
+    for pass in Registry::new().passes() {
+        assert!(page.contains(&format!("\n## {}\n", pass.name())), "{}", pass.name());
+    }
+    for (name, _) in Budgets::NAMES {
+        let default = *Budgets::default().by_name(name).unwrap();
+        assert!(page.contains(&format!("| `{name}` | {default} |")), "{name}");
+    }
+}
+
+#[test]
+fn the_readme_shows_the_example_before_and_after() {
+    let source = include_str!("../../examples/dct.groat");
+    let optimized = Pipeline::new(OptLevel::O2).snapshot(source).unwrap();
+    let readme = include_str!("../../README.md");
+    let shown: Vec<_> = fences(readme, "text").collect();
+    assert!(source.contains(shown[0]) && optimized.contains(shown[1]), "{optimized}");
+    let (_, counts) = source.split_once("//@ allocations: ").unwrap();
+    let (before, after) = counts.lines().next().unwrap().split_once(" -> ").unwrap();
+    assert!([before, after].iter().all(|count| readme.contains(&format!("# allocations: {count}\n"))));
 }
