@@ -16,7 +16,9 @@ pub(crate) fn libraries(options: &Options) -> &'static [&'static str] {
 /// A file that is already at `output` is replaced only by a whole new one.
 pub(crate) fn compile(options: &Options, args: &[&OsStr], output: &Path) -> Result<(), Error> {
     let failed_write = || Error::io(format!("write `{}`", output.display()));
-    let beside = output.parent().filter(|parent| parent != &Path::new("")).unwrap_or(Path::new("."));
+    // A device such as `/dev/null` is written to, and must not be replaced.
+    let is_special = output.metadata().is_ok_and(|found| !found.is_file());
+    let beside = if is_special { std::env::temp_dir() } else { Path::new(".").join(output).with_file_name("") };
     let directory = tempfile::Builder::new().prefix(".groat").tempdir_in(beside).map_err(failed_write())?;
     let product = directory.path().join("product");
 
@@ -27,6 +29,9 @@ pub(crate) fn compile(options: &Options, args: &[&OsStr], output: &Path) -> Resu
     compiler.args(words).arg("-o").arg(&product).args(args).args(&options.c_arguments).stdin(Stdio::null());
     match compiler.output() {
         Err(cause) => Err(Error::NoCompiler { command, cause }),
+        Ok(ended) if ended.status.success() && is_special => {
+            std::fs::read(&product).and_then(|bytes| std::fs::write(output, bytes)).map_err(failed_write())
+        }
         Ok(ended) if ended.status.success() => std::fs::rename(&product, output).map_err(failed_write()),
         Ok(ended) => {
             Err(Error::Compiler { command, diagnostics: String::from_utf8_lossy(&ended.stderr).trim_end().into() })

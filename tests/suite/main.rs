@@ -1,9 +1,14 @@
 //! The tests in Rust that span crates. They share one binary, as each costs a link.
 
+mod arithmetic;
 mod bril;
 mod c_interop;
+mod c_text;
+mod collector;
 mod cranelift;
 mod embedding;
+mod encodings;
+mod layouts;
 mod manual;
 mod ml;
 mod plugin;

@@ -25,7 +25,7 @@ impl Project {
         let mut command = match tool {
             // The plugin is the driver, and more.
             "groat" | "plugin" => Command::new(env!("CARGO_BIN_EXE_example-plugin")),
-            "cc" | "ar" | "clang-19" => Command::new(tool),
+            "cc" | "ar" | "clang-19" | "prlimit" => Command::new(tool),
             _ => Command::new(self.0.path().join(tool)),
         };
         command.args(args.split_whitespace()).current_dir(&self.0).output().unwrap()

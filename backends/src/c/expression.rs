@@ -166,7 +166,7 @@ impl Writer<'_, '_> {
                 Expression(format!("{condition} ? {x} : {y}"), Binding::Loose)
             }
             Op::Offset(address) => self.typed(address.base).infix("+", self.distance(address)),
-            Op::Load { address, region, .. } => tight(self.place(address, region)),
+            Op::Load { address, region } => tight(self.place(address, region)),
             Op::Store { address, region, value } => {
                 Expression(format!("{} = {}", self.place(address, region), self.value(value)), Binding::Loose)
             }

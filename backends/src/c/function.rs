@@ -62,6 +62,9 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
     };
     writer.open();
     writer.sequence(&nodes);
+    if writer.text.ends_with("\n  return;\n") && !unit.debug_info {
+        writer.text.truncate(writer.text.len() - "  return;\n".len());
+    }
     writer.close("}");
     writer.text
 }

@@ -73,7 +73,10 @@ impl<'a> Unit<'a> {
         let mut needs = Needs::default();
         needs.results.extend(program.functions.values().map(|function| function.signature.results.clone()));
         let bodies = program.functions.iter().filter_map(|(func, function)| Some((func, function.body.as_ref()?)));
-        let definitions: Vec<String> = bodies.map(|(func, body)| define(self, func, body, &mut needs)).collect();
+        let mut bodies: Vec<_> = bodies.collect();
+        bodies.sort_by_key(|&(func, _)| program.functions[func].linkage != Linkage::Internal);
+        let definitions: Vec<String> =
+            bodies.into_iter().map(|(func, body)| define(self, func, body, &mut needs)).collect();
         let sections = [self.types(&needs), self.prototypes(), self.static_data(), trampolines(&needs)];
         let sections = sections.into_iter().filter(|section| !section.is_empty()).chain(definitions);
         sections.fold("\n/* The program. */\n".into(), |text, section| text + "\n" + &section)

@@ -2,13 +2,17 @@
 
 use cranelift_entity::SecondaryMap;
 use groat_ir::{self as ir, Call, Case, CompareOp, Continuation, Type};
+use rustc_hash::FxHashSet;
 
 use super::calls::RUNNING;
+use super::dynamic::Form;
 use super::emit::{NULL, Parts, at, bits, edge};
 use super::enums::Held;
 use super::layout::{Place, Word};
+use super::outgrowth::integers_of;
 use super::tidy::reverse_postorder;
 use super::{Job, LowerError, Lowering};
+use crate::analysis::{self, Intervals, Outside};
 use crate::lowered::{Block, Callee, Edge, Service, Terminator, Value};
 
 /// The function being lowered, and what its blocks and locals have become.
@@ -17,6 +21,8 @@ pub(super) struct Source<'m> {
     pub(super) body: &'m ir::Body,
     blocks: SecondaryMap<ir::Block, Block>,
     locals: SecondaryMap<ir::Local, Held>,
+    /// The `dyn`s whose integers are known to need no cell.
+    pub(super) small: FxHashSet<ir::Local>,
 }
 
 impl<'m> Lowering<'m> {
@@ -32,7 +38,8 @@ impl<'m> Lowering<'m> {
             terminator.edges().take(if is_quiet { 1 } else { usize::MAX }).map(|edge| edge.block).collect()
         });
         let blocks = SecondaryMap::with_default(Block::ENTRY);
-        let mut source = Source { func, body, blocks, locals: SecondaryMap::new() };
+        let mut source =
+            Source { func, body, blocks, locals: SecondaryMap::new(), small: self.small_integers(func, body) };
         for &block in &order {
             self.admit_block(body, &body[block])?;
             let types: Vec<Type> = body[block].params.iter().map(|&param| body[param].ty).collect();
@@ -55,6 +62,22 @@ impl<'m> Lowering<'m> {
             self.terminator(&source, &body[block].terminator);
         }
         Ok(())
+    }
+
+    fn small_integers(&self, func: ir::Func, body: &ir::Body) -> FxHashSet<ir::Local> {
+        let is_limited = |op| matches!(op, ir::Op::Make(Case::Tag(tag)) if self.forms[tag] == Some(Form::Integer));
+        if !body.insts().any(|inst| is_limited(inst.op)) {
+            return FxHashSet::default();
+        }
+        let (cfg, fitting) = (ir::Cfg::new(body), integers_of(self.integer_bits()));
+        let intervals = Intervals::new(self.module, func, body, &cfg, &Outside::default());
+        let insts = cfg.reverse_postorder().iter().flat_map(|&block| analysis::Place::each(body, block));
+        let fits = |&(place, inst): &(_, &ir::Inst)| {
+            is_limited(inst.op)
+                && self.module.type_of(body, inst.args[0]) == Type::I64
+                && fitting.contains(intervals.at(inst.args[0], place))
+        };
+        insts.filter(fits).filter_map(|(_, inst)| inst.result).collect()
     }
 
     /// Finds all that could go wrong with a block, so that lowering it cannot fail.

@@ -10,7 +10,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::emit::{FALSE, NULL, Parts, TRUE, at, bits, edge, word};
 use super::layout::{Place, Word};
-use super::shape::Part;
+use super::shape::{Part, Shapes};
 use super::{DynEncoding, LowerError, LowerOptions, Lowering};
 use crate::lowered::{Block, Edge, Scalar, Value, state};
 
@@ -67,17 +67,15 @@ impl DynEncoding {
         const NUMBERED: &[Part] = &[Part::plain(Scalar::I32), Part::POINTER];
         if matches!(self, Self::Union | Self::Range) { NUMBERED } else { &[Part::POINTER] }
     }
-}
 
-impl LowerOptions {
-    /// The width of the widest signed integer that a `dyn` holds without a cell.
-    pub(super) fn integer_bits(&self) -> u32 {
-        match self.dyn_encoding {
-            DynEncoding::Union => 64,
-            DynEncoding::Heap => 0,
-            DynEncoding::Tagged => self.small_int_bits,
-            DynEncoding::Range => self.small_int_bits.min(32),
-            DynEncoding::NanBox => self.small_int_bits.min(48),
+    /// The width of the widest signed integer that it holds without a cell.
+    pub(super) fn integer_bits(self, small_int_bits: u32) -> u32 {
+        match self {
+            Self::Union => 64,
+            Self::Heap => 0,
+            Self::Tagged => small_int_bits,
+            Self::Range => small_int_bits.min(32),
+            Self::NanBox => small_int_bits.min(48),
         }
     }
 }
@@ -101,7 +99,7 @@ pub(crate) fn dyn_cells(module: &Module, options: &LowerOptions) -> Result<Secon
         _ if !lowering.has_cells(tag) => Cells::None,
         None => Cells::All,
         Some(Form::Double) => Cells::RareDoubles,
-        Some(_) => Cells::WideIntegers(options.integer_bits()),
+        Some(_) => Cells::WideIntegers(lowering.integer_bits()),
     };
     Ok(module.tags().map(|(tag, _)| (tag, cells(tag))).collect())
 }
@@ -110,33 +108,40 @@ fn number(tag: Tag) -> u64 {
     tag.index() as u64
 }
 
+/// Hands out the forms, in the order in which the tags were declared.
+pub(super) fn assign_forms(
+    module: &Module,
+    encoding: DynEncoding,
+    shapes: &mut Shapes,
+) -> SecondaryMap<Tag, Option<Form>> {
+    use {DynEncoding::*, Scalar::*};
+    let mut pointers = (if encoding == Tagged { low::CELL + 1 } else { 1 }..8).map(Form::Pointer);
+    let (mut integer, mut double) = (Some(Form::Integer), Some(Form::Double));
+    let mut forms = SecondaryMap::new();
+    for (tag, decl) in module.tags() {
+        let payload = decl.payload.unwrap_or(Type::UNIT);
+        let is_aligned = match module.kind(payload) {
+            TypeKind::Box(contents) => module.variants(contents).is_none(),
+            TypeKind::Object(..) | TypeKind::Ref(_) | TypeKind::Array(_) | TypeKind::Slice(_) => true,
+            kind => matches!(kind, TypeKind::Lazy(_) | TypeKind::Fn(..)),
+        };
+        let shape = shapes.of(payload);
+        forms[tag] = match (encoding, &shape.parts[..]) {
+            (Heap, _) | (_, [_, _, ..]) => None,
+            (Union, _) | (Range, [] | [Part { traced: true, .. }]) => Some(Form::Word),
+            (Range, [part]) => matches!(part.scalar, Bool | I8 | I16 | I32 | I64).then_some(Form::Address),
+            (_, [Part { scalar: I64, .. }]) => integer.take(),
+            (_, [Part { scalar: F64, .. }]) => double.take(),
+            (_, [Part { scalar: Ptr, .. }]) => is_aligned.then(|| pointers.next()).flatten(),
+            _ => (number(tag) <= u16::MAX.into()).then_some(Form::Immediate),
+        };
+    }
+    forms
+}
+
 impl Lowering<'_> {
-    /// Hands out the forms, in the order in which the tags were declared.
-    pub(super) fn assign_forms(&mut self) -> SecondaryMap<Tag, Option<Form>> {
-        use {DynEncoding::*, Scalar::*};
-        let (module, encoding) = (self.module, self.options.dyn_encoding);
-        let mut pointers = (if encoding == Tagged { low::CELL + 1 } else { 1 }..8).map(Form::Pointer);
-        let (mut integer, mut double) = (Some(Form::Integer), Some(Form::Double));
-        let mut forms = SecondaryMap::new();
-        for (tag, decl) in module.tags() {
-            let payload = decl.payload.unwrap_or(Type::UNIT);
-            let is_aligned = match module.kind(payload) {
-                TypeKind::Box(contents) => module.variants(contents).is_none(),
-                TypeKind::Object(..) | TypeKind::Ref(_) | TypeKind::Array(_) | TypeKind::Slice(_) => true,
-                kind => matches!(kind, TypeKind::Lazy(_) | TypeKind::Fn(..)),
-            };
-            let shape = self.shapes.of(payload);
-            forms[tag] = match (encoding, &shape.parts[..]) {
-                (Heap, _) | (_, [_, _, ..]) => None,
-                (Union, _) | (Range, [] | [Part { traced: true, .. }]) => Some(Form::Word),
-                (Range, [part]) => matches!(part.scalar, Bool | I8 | I16 | I32 | I64).then_some(Form::Address),
-                (_, [Part { scalar: I64, .. }]) => integer.take(),
-                (_, [Part { scalar: F64, .. }]) => double.take(),
-                (_, [Part { scalar: Ptr, .. }]) => is_aligned.then(|| pointers.next()).flatten(),
-                _ => (number(tag) <= u16::MAX.into()).then_some(Form::Immediate),
-            };
-        }
-        forms
+    pub(super) fn integer_bits(&self) -> u32 {
+        self.options.dyn_encoding.integer_bits(self.options.small_int_bits)
     }
 
     fn is_numbered(&self) -> bool {
@@ -195,7 +200,7 @@ impl Lowering<'_> {
                 (self.is_in_range(value), self.binary(Add, zero, value))
             }
             Form::Integer => {
-                let half = 1u64 << (self.options.integer_bits() - 1);
+                let half = 1u64 << (self.integer_bits() - 1);
                 let fits = self.within(value, half.wrapping_neg(), 2 * half);
                 (
                     fits,

@@ -62,7 +62,7 @@ impl Lowering<'_> {
         let scalar = scalar_of(ty).unwrap_or(Scalar::Ptr);
         let value = match inst.op {
             ir::Op::Unary(op) => self.compute(Op::Unary(op, args[0]), scalar),
-            ir::Op::Binary(op @ (SDiv | UDiv | SRem | URem)) => self.divide(op, [args[0], args[1]], checked, true),
+            ir::Op::Binary(op @ (SDiv | UDiv | SRem | URem)) => self.divide(op, [args[0], args[1]], checked),
             ir::Op::Binary(op) => self.binary(op, args[0], args[1]),
             ir::Op::Compare(op) => self.compare(op, args[0], args[1]),
             ir::Op::Convert(op) => self.convert_any(op, args[0], scalar),
@@ -75,7 +75,9 @@ impl Lowering<'_> {
 
             ir::Op::Pack | ir::Op::Upcast => return args.into(),
             ir::Op::Field(position) => return args[self.shapes.of(subject).fields[position as usize].clone()].into(),
-            ir::Op::Make(Case::Tag(tag)) => return self.wrap(tag, args, false),
+            ir::Op::Make(Case::Tag(tag)) => {
+                return self.wrap(tag, args, inst.result.is_some_and(|made| source.small.contains(&made)));
+            }
             ir::Op::Is(Case::Tag(tag)) => self.has_tag(args, tag),
             ir::Op::Make(Case::Variant(_)) | ir::Op::Is(Case::Variant(_)) | ir::Op::Unwrap(..) => {
                 unreachable!("`instruction` takes operations on enums")

@@ -57,10 +57,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, address: Address, region: Region) -> Value {
-        self.compute(
-            Op::Load { address: simplified(address), region, movable: false },
-            self.program.regions[region].scalar,
-        )
+        self.compute(Op::Load { address: simplified(address), region }, self.program.regions[region].scalar)
     }
 
     pub(super) fn store(&mut self, address: Address, region: Region, value: Value) {

@@ -14,6 +14,7 @@ mod instructions;
 mod layout;
 mod memory;
 mod options;
+pub(crate) mod outgrowth;
 mod scalars;
 mod sequences;
 mod shape;
@@ -117,7 +118,7 @@ impl<'m> Lowering<'m> {
         }
         let mut lowering = Self::new(module, options);
         module.tags().filter_map(|(_, tag)| tag.payload).try_for_each(|payload| lowering.admit_type(payload))?;
-        lowering.forms = lowering.assign_forms();
+        lowering.forms = dynamic::assign_forms(module, options.dyn_encoding, &mut lowering.shapes);
         Ok(lowering)
     }
 
@@ -293,8 +294,8 @@ impl<'m> Lowering<'m> {
 
     /// Writes the `groat_settings`.
     fn finish(self) -> Program {
+        let range_bits = if self.uses_range { self.integer_bits() } else { 0 };
         let (mut program, options) = (self.program, self.options);
-        let range_bits = if self.uses_range { options.integer_bits() } else { 0 };
         let flags = [options.count_allocations, options.stress_collector].map(u64::from);
         let mut words = vec![options.stack_bytes, flags[0], flags[1], range_bits.into(), self.roots.len() as u64];
         for root in self.roots {

@@ -8,15 +8,15 @@ use super::layout::Word;
 use crate::lowered::{DataKind, Scalar, Service, Value};
 
 impl Lowering<'_> {
-    /// A division or remainder. `may_overflow` says whether it might be of the minimum by -1.
-    pub(super) fn divide(&mut self, op: BinaryOp, [x, y]: [Value; 2], checked: bool, may_overflow: bool) -> Value {
+    /// A division or remainder. One by -1 is set apart, as the minimum would overflow.
+    pub(super) fn divide(&mut self, op: BinaryOp, [x, y]: [Value; 2], checked: bool) -> Value {
         let zero = bits(self.scalar(y), 0);
         if checked || y == zero {
             let is_defined = self.compare(CompareOp::Ne, y, zero);
             self.check(is_defined, "division by zero");
         }
         let is_ordinary = match op {
-            BinaryOp::SDiv | BinaryOp::SRem if may_overflow => self.compare(CompareOp::Ne, y, bits(self.scalar(y), !0)),
+            BinaryOp::SDiv | BinaryOp::SRem => self.compare(CompareOp::Ne, y, bits(self.scalar(y), !0)),
             _ => TRUE,
         };
         let by_minus_one =

@@ -138,9 +138,6 @@ pub enum Op {
         address: Address,
         /// What it may alias.
         region: Region,
-        /// Whether it gives the same value, safely, anywhere that its base is in scope and has been initialized.
-        /// Other immutable loads may rely on a test that comes before them.
-        movable: bool,
     },
     /// Writes a scalar of the region's type.
     Store {

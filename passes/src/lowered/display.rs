@@ -111,9 +111,8 @@ impl Listing<'_> {
             Op::Math(function, ..) => plain(function.name()),
             Op::Select(..) => plain("select"),
             Op::Offset(address) => format!("offset {}", self.address(address)),
-            Op::Load { address, region, movable } => {
-                let movable = if movable { " movable" } else { "" };
-                format!("load {} {}{movable}", self.program.regions[region].name, self.address(address))
+            Op::Load { address, region } => {
+                format!("load {} {}", self.program.regions[region].name, self.address(address))
             }
             Op::Store { address, region, value } => {
                 format!("store {} {}, {}", self.program.regions[region].name, self.address(address), self.value(value))

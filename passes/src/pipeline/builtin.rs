@@ -7,8 +7,19 @@ use crate::analysis::size;
 use crate::edit::{edit, functions, normalize};
 
 /// Every pass that can be named.
-pub(super) const PASSES: &[Transform] =
-    &[SIMPLIFY, INLINE, WORKER_WRAPPER, SPECIALIZE, VERSION_LOOPS, CLOSE, STRICTNESS, ESCAPE, FLATTEN, LOOPS];
+pub(super) const PASSES: &[Transform] = &[
+    SIMPLIFY,
+    INLINE,
+    WORKER_WRAPPER,
+    SPECIALIZE,
+    VERSION_LOOPS,
+    CLOSE,
+    STRICTNESS,
+    ESCAPE,
+    FLATTEN,
+    LOOPS,
+    OUTGROWTH,
+];
 
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
@@ -73,6 +84,12 @@ const FLATTEN: Transform = Transform {
     run: crate::flatten::run,
 };
 
+const OUTGROWTH: Transform = Transform {
+    name: "outgrowth",
+    summary: "Only remarks where an integer in a loop may outgrow the encoding of `dyn`, and start to allocate",
+    run: crate::lower::outgrowth::run,
+};
+
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
     let base = Pipeline::empty().with(Monomorphize);
     match level {
@@ -83,7 +100,7 @@ pub(super) fn pipeline(level: OptLevel) -> Pipeline {
             .repeat(ROUND)
             .then(&[VERSION_LOOPS])
             .repeat(ROUND)
-            .then(&[LOOPS]),
+            .then(&[LOOPS, OUTGROWTH]),
     }
 }
 

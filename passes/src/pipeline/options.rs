@@ -1,9 +1,9 @@
 //! What a client can tune.
 
-use crate::DynEncoding;
+use crate::{DynEncoding, LowerOptions};
 
 /// How to run a pipeline.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// Whether to verify the module after each pass, and so name a pass that breaks it.
@@ -12,8 +12,17 @@ pub struct Options {
     pub pass_limit: Option<usize>,
     /// The encoding that the module will be lowered with. Any other still runs it correctly.
     pub dyn_encoding: DynEncoding,
+    /// The [`LowerOptions::small_int_bits`] that it will be lowered with. Only remarks depend on it.
+    pub small_int_bits: u32,
     /// The limits on code growth and on the width of unboxed values.
     pub budgets: Budgets,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let LowerOptions { dyn_encoding, small_int_bits, .. } = LowerOptions::default();
+        Self { verify_each: false, pass_limit: None, dyn_encoding, small_int_bits, budgets: Budgets::default() }
+    }
 }
 
 /// Declares each budget once, with its name on the command line and its default.

@@ -42,6 +42,7 @@ fn options(args: &Optimize) -> Options {
     let mut options = Options::default();
     options.verify_each = args.watch.verify_each;
     options.dyn_encoding = args.dyn_encoding;
+    options.small_int_bits = args.small_int_bits;
     options.budgets = cli::budgets(&args.budgets);
     options
 }

@@ -93,6 +93,7 @@ impl<'a> Test<'a> {
                 let mut options = Options::default();
                 options.verify_each = true;
                 options.dyn_encoding = encoding;
+                options.small_int_bits = self.directives.small_int_bits.unwrap_or(options.small_int_bits);
                 options.budgets = cli::budgets(&self.directives.budgets);
                 let mut module = original.clone();
                 let report = pipeline.clone().with_options(options).run(&mut module);
