@@ -65,7 +65,7 @@ fn @main() {
 #[test]
 fn reads_as_if_written_by_hand() {
     let c = Project::new(&[("sample.groat", SAMPLE)]).run("groat opt sample.groat -O0 --emit c");
-    let program = &c[c.find("REGION(u64, length);").unwrap()..c.find("/* What the runtime's own files").unwrap()];
+    let program = &c[c.find("/* The program. */").unwrap()..c.find("/* What the runtime's own files").unwrap()];
     insta::assert_snapshot!(program);
 }
 
