@@ -27,22 +27,45 @@ pub(super) fn preheader(cfg: &Cfg, header: Block) -> Block {
     entries(cfg, header).next().expect("a loop is reachable")
 }
 
+/// The back edges that belong to an outer loop with the same header: those that bring another array, if others do not.
+fn outer_latches(module: &Module, body: &Body, cfg: &Cfg, header: Block) -> Vec<Block> {
+    let arrays =
+        body[header].params.iter().enumerate().filter(|(_, param)| module.element_type(body[**param].ty).is_some());
+    let changing = arrays.map(|(position, &param)| {
+        let changes = |&latch: &Block| body[latch].terminator.operands().nth(position) != Some(param.into());
+        Vec::from_iter(latches(cfg, header).filter(changes))
+    });
+    let mut partial = changing.filter(|some| (1..latches(cfg, header).count()).contains(&some.len()));
+    partial.next().unwrap_or_default()
+}
+
 /// Gives each loop a single way in, and says whether one lacked it. The body stays in normal form.
 pub(super) fn add_preheaders(module: &Module, body: &mut Body, cfg: &Cfg, loops: &Loops) -> bool {
-    let headers = loops.inside_out().map(|this| loops.header(this));
-    let lacking: Vec<Block> = headers.filter(|&header| entries(cfg, header).count() > 1).collect();
-    for &header in &lacking {
-        let types: Vec<_> = body[header].params.iter().map(|&param| body[param].ty).collect();
-        let (join, values) = Cursor::new(module, body, header).new_block(&types);
-        body[join].terminator = jump(header, values);
-        for from in entries(cfg, header) {
-            body[from].terminator.edges_mut().for_each(|edge| edge.block = join);
+    let mut changed = false;
+    for header in loops.inside_out().map(|this| loops.header(this)) {
+        let (entries, outer) = (Vec::from_iter(entries(cfg, header)), outer_latches(module, body, cfg, header));
+        let mut target = header;
+        if !outer.is_empty() {
+            target = gather(module, body, entries.iter().chain(&outer), header);
         }
+        if entries.len() > 1 {
+            target = gather(module, body, &entries, target);
+        }
+        changed |= target != header;
     }
-    if !lacking.is_empty() {
+    if changed {
         normalize(module, body);
     }
-    !lacking.is_empty()
+    changed
+}
+
+/// Sends the jumps that end `sources` through a new block on their way to `target`.
+fn gather<'a>(module: &Module, body: &mut Body, sources: impl IntoIterator<Item = &'a Block>, target: Block) -> Block {
+    let types: Vec<_> = body[target].params.iter().map(|&param| body[param].ty).collect();
+    let (join, values) = Cursor::new(module, body, target).new_block(&types);
+    body[join].terminator = jump(target, values);
+    sources.into_iter().for_each(|&from| body[from].terminator.edges_mut().for_each(|edge| edge.block = join));
+    join
 }
 
 pub(super) struct Site<'a> {

@@ -101,9 +101,7 @@ impl Program {
     ) -> bool {
         let mut changed = false;
         for round in 0..=MAX_ROUNDS {
-            changed |= self.move_loads(module, func, body);
-            let cfg = Cfg::new(body);
-            let loops = Loops::new(&cfg);
+            let (cfg, loops) = self.move_loads(module, func, body, &mut changed);
             let ranges = Ranges::new(Intervals::new(module, func, body, &cfg, &self.outside));
             if round == 0 {
                 self.export_bounds(module, func, body, &ranges.intervals);
@@ -128,38 +126,33 @@ impl Program {
         changed
     }
 
-    /// Forwards and hoists. Each can give the other more to do.
-    fn move_loads(&self, module: &Module, func: Func, body: &mut Body) -> bool {
-        let mut changed = false;
-        for _ in 0..MAX_ROUNDS {
-            let mut cfg = Cfg::new(body);
-            let mut loops = Loops::new(&cfg);
+    /// Forwards and hoists, each of which can give the other more to do. Leaves each loop with one way in, and gives
+    /// the body's graph and loops.
+    fn move_loads(&self, module: &Module, func: Func, body: &mut Body, changed: &mut bool) -> (Cfg, Loops) {
+        let analyse = |body: &Body| {
+            let cfg = Cfg::new(body);
+            (Loops::new(&cfg), cfg)
+        };
+        let mut rounds = 0..MAX_ROUNDS;
+        loop {
+            let (mut loops, mut cfg) = analyse(body);
             if hoist::add_preheaders(module, body, &cfg, &loops) {
-                cfg = Cfg::new(body);
-                loops = Loops::new(&cfg);
+                (loops, cfg) = analyse(body);
+                *changed = true;
             }
-            let writes = self.memory.loop_writes(module, body, &loops);
-            let forwarded = forward::forward(module, body, &cfg, &loops, &self.memory, &writes);
-            let site = hoist::Site {
-                module,
-                func,
-                cfg: &cfg,
-                loops: &loops,
-                memory: &self.memory,
-                writes: &writes,
-                initialization: &self.initialization,
-            };
+            if rounds.next().is_none() {
+                return (cfg, loops);
+            }
+            let Self { memory, initialization, .. } = self;
+            let writes = memory.loop_writes(module, body, &loops);
+            let forwarded = forward::forward(module, body, &cfg, &loops, memory, &writes);
+            let site = hoist::Site { module, func, cfg: &cfg, loops: &loops, memory, writes: &writes, initialization };
             if !(site.hoist(body, &self.outside) || forwarded) {
-                break;
+                return (cfg, loops);
             }
             simplify(module, body, &self.summaries);
-            changed = true;
+            *changed = true;
         }
-        if changed {
-            let cfg = Cfg::new(body);
-            hoist::add_preheaders(module, body, &cfg, &Loops::new(&cfg));
-        }
-        changed
     }
 
     /// Notes the bounds of what a body passes to other functions and, if it is `main`, of what it puts in globals.

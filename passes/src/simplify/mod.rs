@@ -97,7 +97,7 @@ fn shrink(module: &Module, body: &mut Body, summaries: &Summaries) -> bool {
             }
         };
         let folded = fold::fold(module, body, &cfg, summaries);
-        let merged = params::merge_equal(body, &cfg);
+        let merged = params::merge_equal(body, &cfg).max(params::merge_duplicates(body, &cfg));
         restore(folded.max(merged).max(dead::remove_dead_code(module, body, summaries)), body, &mut cfg);
         restore(shortcuts::take(module, body, &cfg), body, &mut cfg);
         restore(thread::thread(module, body, &cfg), body, &mut cfg);

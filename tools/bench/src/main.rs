@@ -4,6 +4,7 @@ mod chart;
 mod kernel;
 mod measure;
 mod report;
+mod scale;
 mod variant;
 
 use std::error::Error;
@@ -23,8 +24,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Builds the kernels with Groat and its peers, checks their output, and prints their times as ratios to C's
 #[derive(Parser)]
-#[command(version)]
+#[command(version, args_conflicts_with_subcommands = true)]
 struct Command {
+    #[command(subcommand)]
+    other: Option<Other>,
     /// The kernels to run [default: all]
     #[arg(value_name = "KERNEL")]
     names: Vec<String>,
@@ -43,14 +46,20 @@ struct Command {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     /// Build in this folder and leave the executables there, for a profiler
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", global = true)]
     keep: Option<PathBuf>,
     /// The folder of kernels
     #[arg(long, value_name = "DIR", default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels"))]
     kernels: PathBuf,
     /// The folder of groat, groat-ml and groat-bril [default: this program's]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", global = true)]
     tools: Option<PathBuf>,
+}
+
+#[derive(clap::Subcommand)]
+enum Other {
+    /// Times Groat itself, on generated programs of growing size
+    Scale(scale::Scale),
 }
 
 fn main() -> ExitCode {
@@ -60,15 +69,18 @@ fn main() -> ExitCode {
 }
 
 fn run(command: &Command) -> Result<()> {
-    let kernels = Kernel::load(&command.kernels, &command.names)?;
-    let (variants, missing): (Vec<_>, Vec<_>) = command.choice.variants().into_iter().partition(Variant::is_installed);
-    missing.iter().for_each(|peer| eprintln!("note: {peer} is not installed, so it is left out"));
     let temporary = tempfile::tempdir()?;
     let workshop = Workshop {
         tools: command.tools.clone().map_or_else(|| env::current_exe().map(|path| path.with_file_name("")), Ok)?,
         folder: std::path::absolute(command.keep.as_deref().unwrap_or(temporary.path()))?,
         flags: &command.choice.flags,
     };
+    if let Some(Other::Scale(scale)) = &command.other {
+        return scale.run(&workshop);
+    }
+    let kernels = Kernel::load(&command.kernels, &command.names)?;
+    let (variants, missing): (Vec<_>, Vec<_>) = command.choice.variants().into_iter().partition(Variant::is_installed);
+    missing.iter().for_each(|peer| eprintln!("note: {peer} is not installed, so it is left out"));
     let applicable = |kernel| variants.iter().filter(move |variant| variant.source(kernel).exists());
     let progress = ProgressBar::new(kernels.iter().flat_map(applicable).count() as u64 * u64::from(command.rounds + 1));
     progress.set_style(ProgressStyle::with_template("{bar:30} {elapsed} {wide_msg}")?);

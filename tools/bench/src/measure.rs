@@ -11,7 +11,7 @@ use crate::{Result, cannot};
 
 pub(crate) struct Run {
     pub(crate) stdout: String,
-    stderr: String,
+    pub(crate) stderr: String,
     /// User and system CPU time.
     pub(crate) seconds: f64,
     pub(crate) peak_bytes: u64,
@@ -29,13 +29,18 @@ impl Run {
 pub(crate) fn run(executable: &Path, kernel: &Kernel, size: u64) -> Result<Run> {
     let input = kernel.file("in");
     let input = if input.exists() { File::open(&input).map_err(cannot("read", &input))?.into() } else { Stdio::null() };
+    measure(Command::new(executable).arg(size.to_string()).stdin(input))
+        .map_err(|error| format!("at size {size} {error}").into())
+}
+
+/// Runs a command to a successful end.
+pub(crate) fn measure(command: &mut Command) -> Result<Run> {
     let [stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut command = Command::new(executable);
-    command.arg(size.to_string()).stdin(input).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let (status, usage) = wait(command.spawn().map_err(cannot("run", executable))?.id())?;
+    let child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn();
+    let (status, usage) = wait(child.map_err(cannot("run", command.get_program().as_ref()))?.id())?;
     let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
     if !status.success() {
-        return Err(format!("at size {size} it ended with {status}\n{stderr}").trim_end().into());
+        return Err(format!("it ended with {status}\n{stderr}").trim_end().into());
     }
     let seconds = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6);
     Ok(Run { stdout, stderr, seconds: seconds.iter().sum(), peak_bytes: usage.ru_maxrss as u64 * 1024 })

@@ -83,7 +83,7 @@ pub(crate) fn markdown(tables: &[Table], variants: &[Variant]) -> String {
 }
 
 /// A table that also reads well as plain text. All but its first two columns hold numbers.
-fn aligned<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(crate) fn aligned<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let mut rows: Vec<_> = [heading.map(String::from)].into_iter().chain(rows).collect();
     let widths: [usize; N] =
         std::array::from_fn(|at| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
