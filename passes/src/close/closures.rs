@@ -1,7 +1,7 @@
 //! Which classes of closures become enums.
 
-use cranelift_entity::SecondaryMap;
-use groat_ir::{Callee, Module, Op};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use groat_ir::{Callee, Module, Op, Type};
 
 use crate::Context;
 use crate::flow::{Class, Flow};
@@ -19,6 +19,9 @@ pub(super) fn plan(module: &Module, context: &mut Context, flow: &Flow, plan: &m
             }
         }
     }
+    let payloads = flow.parts(flow.open()).map(|(_, payload)| payload.index());
+    let in_payload =
+        flow.containment(module, |class| flow.ty(class) == Type::DYN && class != flow.open()).reached(payloads);
     for (class, sources) in flow.sources().iter() {
         let mut alternatives: Vec<Alternative> = (sources.iter())
             .filter_map(|source| match source.op {
@@ -31,6 +34,9 @@ pub(super) fn plan(module: &Module, context: &mut Context, flow: &Flow, plan: &m
         let refusal = match alternatives.len() {
             0 => continue,
             _ if flow.is_pinned(class) => Some("an export or an extern can see it".into()),
+            2.. if in_payload[class.index()] => {
+                Some("it is carried by a `dyn`, which would need a cell for an enum".into())
+            }
             count if count > context.budgets().closed_cases => {
                 Some(format!("it meets {count} functions in one slot, which is more than the budget `closed-cases`"))
             }

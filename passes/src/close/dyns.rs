@@ -6,30 +6,35 @@
 use cranelift_entity::EntityRef;
 use groat_ir::{Module, Type, TypeKind};
 
-use crate::flow::{CROWDED, Class, Flow, NARROW, Part, Source, Widths};
+use crate::analysis::Graph;
+use crate::flow::{CROWDED, Class, Flow, NARROW, Part, Widths};
 use crate::retype::{Change, Plan};
 use crate::{Context, DynEncoding, Options};
 
 /// How many times refusals may lead to more, before every `dyn` stays.
-const ROUNDS: usize = 8;
+const ROUNDS: usize = 16;
 
 pub(super) fn plan(module: &Module, context: &mut Context, flow: &mut Flow) -> Plan {
-    let mut sources = flow.sources();
-    explain(module, context, &sources[flow.open()], "it may be thrown, or seen by an export or an extern");
+    let mut refused = vec![(flow.open(), "it may be thrown, or seen by an export or an extern".to_owned())];
     for round in 1.. {
-        let refused = match round {
-            ..ROUNDS => refusals(module, context.options(), flow),
-            _ => candidates(flow).map(|class| (class, "it is nested deep in others that stay".into())).collect(),
+        explain(module, context, flow, &refused);
+        let open = flow.open();
+        flow.unite(module, refused.iter().map(|&(class, _)| (class, open)));
+        let links = unwanted_links(module, context.options(), flow);
+        refused = match round {
+            ROUNDS.. => candidates(flow).map(|class| (class, "it is nested deep in others that stay".into())).collect(),
+            _ if links.is_empty() => refusals(module, context.options(), flow),
+            _ => Vec::new(),
         };
-        if refused.is_empty() {
+        if refused.is_empty() && links.is_empty() {
             break;
         }
-        refused.iter().for_each(|(class, reason)| explain(module, context, &sources[*class], reason));
-        flow.keep_open(module, refused.into_iter().map(|(class, _)| class));
-        sources = flow.sources();
+        if refused.is_empty() {
+            flow.unite(module, links);
+        }
     }
-    let mut plan = Plan::new();
-    for class in candidates(flow).filter(|&class| !sources[class].is_empty()) {
+    let (mut plan, sources) = (Plan::new(), flow.sources());
+    for class in candidates(flow).filter(|&class| !flow.cases(class).is_empty()) {
         for (func, loc) in sources[class].iter().filter_map(|source| source.site) {
             context.done(&module[func], loc, "found the tags that this `dyn` can have");
         }
@@ -38,10 +43,50 @@ pub(super) fn plan(module: &Module, context: &mut Context, flow: &mut Flow) -> P
     plan
 }
 
-fn explain(module: &Module, context: &mut Context, sources: &[Source], reason: &str) {
-    for (func, loc) in sources.iter().filter(|source| source.operands > 0).filter_map(|source| source.site) {
-        context.missed(&module[func], loc, format!("this `dyn` keeps its encoding, because {reason}"));
+/// The graph from each class to those that are linked to it, if `follows` accepts them.
+fn upstream(flow: &Flow, follows: impl Fn(Class) -> bool) -> Graph {
+    let mut graph = Graph::new(flow.bound());
+    for from in candidates(flow).filter(|&from| flow.links(from).next().is_some() && follows(from)) {
+        flow.links(from).for_each(|to| graph.add_edge(to.index(), from.index()));
     }
+    graph
+}
+
+/// Leaves a remark at each wrap whose value goes to a refused class.
+fn explain(module: &Module, context: &mut Context, flow: &Flow, refused: &[(Class, String)]) {
+    let (sources, upstream) = (flow.sources(), upstream(flow, |_| true));
+    let mut seen = vec![false; flow.bound()];
+    let mut work: Vec<(usize, &String)> = refused.iter().map(|(class, reason)| (class.index(), reason)).collect();
+    while let Some((index, reason)) = work.pop() {
+        if !std::mem::replace(&mut seen[index], true) {
+            work.extend(upstream.successors(index).map(|from| (from, reason)));
+            let wraps = sources[Class::new(index)].iter().filter(|source| source.operands > 0);
+            for (func, loc) in wraps.filter_map(|source| source.site) {
+                context.missed(&module[func], loc, format!("this `dyn` keeps its encoding, because {reason}"));
+            }
+        }
+    }
+}
+
+/// The links whose ends have to be united after all.
+fn unwanted_links(module: &Module, options: &Options, flow: &Flow) -> Vec<(Class, Class)> {
+    // A value that was wrapped once may go along a link many times, so wrapping it there must never allocate.
+    let wraps_freely = |class| {
+        let fits = |ty| ty != Type::DYN && !matches!(module.kind(ty), TypeKind::Tuple(_) | TypeKind::Named(..));
+        let mut payloads = flow.cases(class).into_iter().flat_map(|case| module.case_fields(Type::DYN, case)).flatten();
+        options.dyn_encoding == DynEncoding::Union && payloads.all(fits)
+    };
+    let (open, sources) = (flow.open(), flow.sources());
+    let costly = upstream(flow, |class| !wraps_freely(class)).reached([open.index()]);
+    let mut links = Vec::new();
+    for from in candidates(flow) {
+        let is_wrap = sources[from].iter().any(|source| source.site.is_some());
+        let gains_nothing = is_wrap && flow.links(from).all(|to| to == open);
+        if costly[from.index()] || gains_nothing || flow.cases(from).is_empty() {
+            links.extend(flow.links(from).map(|to| (from, to)));
+        }
+    }
+    links
 }
 
 fn candidates(flow: &Flow) -> impl Iterator<Item = Class> {

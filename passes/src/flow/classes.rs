@@ -57,18 +57,22 @@ struct Node {
     arms: IndexMap<Case, Vec<Place>, FxBuildHasher>,
     /// The default arms that wait for a case outside a list.
     defaults: Vec<(Vec<Case>, Place)>,
+    /// The classes to which its values go without joining them.
+    links: Vec<Class>,
 }
 
 impl Node {
     fn new(ty: Type) -> Self {
-        let (parts, built, arms, defaults) = Default::default();
-        Self { ty, pinned: false, weight: 0, parts, built, arms, defaults }
+        let (parts, built, arms, defaults, links) = Default::default();
+        Self { ty, pinned: false, weight: 0, parts, built, arms, defaults, links }
     }
 }
 
 enum Step {
     Unite(Class, Class),
     Pin(Class),
+    /// A case goes along a link.
+    Pass(Case, Class, Class),
 }
 
 /// The classes. Uniting and pinning take effect at the next [`Classes::settle`].
@@ -166,8 +170,26 @@ impl Classes {
         if node.built.insert(case) {
             let mut woken = node.arms.swap_remove(&case).unwrap_or_default();
             woken.extend(node.defaults.extract_if(.., |(listed, _)| !listed.contains(&case)).map(|(_, place)| place));
+            let links = std::mem::take(&mut node.links);
             self.woken.extend(woken);
+            links.into_iter().for_each(|to| self.link(class, to));
         }
+    }
+
+    /// Says that the values of `from`, which are `dyn`s, go to `to`. The two are united once `from` has a second tag.
+    pub(super) fn link(&mut self, from: Class, to: Class) {
+        let is_open = self.find(from) == self.find(Class::OPEN);
+        let node = self.growing(from);
+        if is_open || node.built.len() > 1 {
+            return self.unite(from, to);
+        }
+        node.links.push(to);
+        let only = node.built.first().copied();
+        self.steps.extend(only.map(|case| Step::Pass(case, from, to)));
+    }
+
+    pub(super) fn links(&self, class: Class) -> impl Iterator<Item = Class> {
+        self.node(class).links.iter().map(|&to| self.find(to))
     }
 
     /// Wakes `arm` once `case` is built in `class`.
@@ -197,6 +219,11 @@ impl Classes {
             match step {
                 Step::Unite(one, other) => self.merge(self.find(one), self.find(other)),
                 Step::Pin(class) => self.mark_pinned(self.find(class)),
+                Step::Pass(case, from, to) => {
+                    let payload = Part::Payload(case, 0);
+                    self.set_part(to, payload, self.part(from, payload));
+                    self.build(to, case);
+                }
             }
         }
     }
@@ -222,6 +249,10 @@ impl Classes {
             arms.into_iter().for_each(|arm| self.wait_for(root, case, arm));
         }
         light.defaults.into_iter().for_each(|(listed, arm)| self.wait_for_other(root, listed, arm));
+        if root == self.find(Class::OPEN) {
+            light.links.append(&mut self.nodes[root].links);
+        }
+        light.links.into_iter().for_each(|to| self.link(root, to));
     }
 
     fn mark_pinned(&mut self, class: Class) {

@@ -6,6 +6,9 @@
 //!
 //! The analysis is optimistic: it enters an arm of a `match` only once that case has been built in the subject's class.
 //! So a counter that starts as an integer is not made a float by the arm that would add one to a float.
+//!
+//! A `dyn` with one tag is the exception to uniting. It is only *linked* to the slots that it goes to, since its tag can
+//! be put back on the way. So an array of integers does not become mixed because one of them is printed.
 
 mod classes;
 mod layout;
@@ -75,10 +78,15 @@ impl Flow {
         flow
     }
 
-    /// Merges classes of `dyn` into the open one, and draws the consequences.
-    pub(crate) fn keep_open(&mut self, module: &Module, dyns: impl IntoIterator<Item = Class>) {
-        dyns.into_iter().for_each(|class| self.classes.unite(class, Class::OPEN));
+    /// Unites pairs of classes, and draws the consequences.
+    pub(crate) fn unite(&mut self, module: &Module, pairs: impl IntoIterator<Item = (Class, Class)>) {
+        pairs.into_iter().for_each(|(one, other)| self.classes.unite(one, other));
         walk::resume(module, self);
+    }
+
+    /// The other classes to which the values of a class of `dyn` go. If there are any, it has at most one tag.
+    pub(crate) fn links(&self, class: Class) -> impl Iterator<Item = Class> {
+        self.classes.links(class).filter(move |&to| to != class)
     }
 
     /// The class of every `dyn` that stays one. Its parts are the payloads of the module's tags.
@@ -167,6 +175,8 @@ impl Flow {
     }
 
     /// The classes of the [operands](groat_ir::BlockData::operands) of a block that can run.
+    ///
+    /// A local has its own class as an operand too, or one to which that is [linked](Self::links).
     pub(crate) fn operands(&self, func: Func, block: Block) -> impl Iterator<Item = Class> {
         self.functions[&func].operands[block.index()].iter().flatten().map(|&class| self.classes.find(class))
     }

@@ -1,5 +1,7 @@
 //! Walks the code that can run, and unites the slots between which it moves values.
 
+use std::iter::{repeat, repeat_n};
+
 use cranelift_entity::EntityRef;
 use groat_ir::{
     Block, Call, Callee, Const, ConstKind, Continuation, Decl, Edge, Func, Global, Inst, Linkage, Module, Op,
@@ -166,11 +168,19 @@ impl Walk<'_> {
 
     fn block(&mut self, func: Func, block: Block) {
         let Some(body) = self.module[func].body.as_ref().filter(|_| !self.flow.can_run(func, block)) else { return };
-        let class_of = |value| match value {
+        // A tag cannot be put back inside a `rec` group, and need not be for a `match`.
+        let linkable = body[block].insts.iter().flat_map(|inst| repeat_n(!inst.rec, inst.args.len()));
+        let linkable = linkable.chain(repeat(!matches!(body[block].terminator, Terminator::Match { .. })));
+        let class_of = |(value, linkable)| match value {
+            Value::Local(local) if linkable && body[local].ty == Type::DYN => {
+                let operand = self.slot(Type::DYN);
+                self.flow.classes.link(self.flow.local(func, local), operand);
+                operand
+            }
             Value::Local(local) => self.flow.local(func, local),
             Value::Const(constant) => self.constant(constant),
         };
-        let operands: Vec<Class> = body[block].operands().map(class_of).collect();
+        let operands: Vec<Class> = body[block].operands().zip(linkable).map(class_of).collect();
         let mut rest = &operands[..];
         for inst in &body[block].insts {
             let (args, later) = rest.split_at(inst.args.len());

@@ -58,18 +58,43 @@ impl Rewriter<'_> {
         let classes: Vec<Class> = self.flow.operands(self.func, block).collect();
         let first_from = |next: usize| classes.get(next).copied().unwrap_or(Class::PLAIN);
         let data = &mut self.at.body[block];
-        let (insts, terminator, loc) =
+        let (insts, mut terminator, loc) =
             (take(&mut data.insts), replace(&mut data.terminator, jump(block, [])), data.loc);
         self.at.block = block;
         let mut next = 0;
-        for inst in insts {
+        for mut inst in insts {
+            self.at.loc = inst.loc;
+            inst.args.iter_mut().zip(&classes[next..]).for_each(|(arg, &class)| self.convert(arg, class));
             let first = first_from(next);
             next += inst.args.len();
             self.inst(inst, first);
         }
         self.at.loc = loc;
+        terminator.operands_mut().zip(&classes[next..]).for_each(|(operand, &class)| self.convert(operand, class));
         let terminator = self.terminator(terminator, first_from(next));
         self.at.end(terminator);
+    }
+
+    /// Puts its one tag back on an operand that goes along a link, to `class`.
+    fn convert(&mut self, operand: &mut Value, class: Class) {
+        let Some(own) = operand.local().map(|local| self.flow.local(self.func, local)).filter(|&own| own != class)
+        else {
+            return;
+        };
+        let (module, case) = (self.at.module, self.flow.cases(own)[0]);
+        let payload = match self.types.get(own) {
+            _ if module.case_fields(Type::DYN, case).is_some_and(|fields| fields.is_empty()) => None,
+            Some((Form::Enum(_), ty)) => {
+                let fields = module.case_fields(ty, Case::Variant(0)).unwrap_or_default();
+                Some(self.at.emit(Op::Unwrap(Case::Variant(0), 0), [*operand], fields[0]))
+            }
+            _ => Some(*operand),
+        };
+        let payload = payload.map(|value| (value, self.at.type_of(value)));
+        let target = self.types.get(class).unwrap_or((&Form::Same, Type::DYN));
+        let emit = |op, args: &[Value], ty| self.at.emit(op, args.iter().copied(), ty);
+        *operand = construct(module, target, Op::Make(case), payload.as_slice(), emit);
+        self.changed = true;
     }
 
     /// The form of a class that is itself represented in a new way.

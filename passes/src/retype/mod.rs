@@ -1,8 +1,8 @@
 //! Changes the representation of whole [flow classes](crate::flow) at once.
 //!
 //! A pass decides on a [`Change`] for some classes. Every slot that holds one then gets a new type, and every
-//! instruction and constant that builds or inspects one is rewritten. No value is ever converted, because no value
-//! ever leaves its class. Code that the analysis found unable to run is dropped.
+//! instruction and constant that builds or inspects one is rewritten. Values do not leave their class, so nothing is
+//! converted, except that a tag is put back along a [link](Flow::links). Code that the analysis found unable to run is dropped.
 
 mod code;
 mod constants;
@@ -42,7 +42,8 @@ impl Change {
     }
 }
 
-/// The decisions of a pass. A pinned class has none, and a `dyn` without one must be open or never built.
+/// The decisions of a pass. A pinned class has none, and a `dyn` without one must be open, or never
+/// built and without links.
 pub(crate) type Plan = SecondaryMap<Class, Option<Change>>;
 
 /// Drops the variants that are never built, where that saves a tag or a payload.
