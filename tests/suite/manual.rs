@@ -103,3 +103,40 @@ fn the_readme_shows_the_example_before_and_after() {
     let (before, after) = counts.lines().next().unwrap().split_once(" -> ").unwrap();
     assert!([before, after].iter().all(|count| readme.contains(&format!("# allocations: {count}\n"))));
 }
+
+#[test]
+fn all_ir_in_the_manual_verifies() {
+    let docs = fs::read_dir("../docs").unwrap().map(|entry| entry.unwrap().path());
+    let top = fs::read_dir("..").unwrap().map(|entry| entry.unwrap().path());
+    let mut count = 0;
+    for path in docs.chain(top).filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+        for fence in fences(&fs::read_to_string(&path).unwrap(), "groat") {
+            let module = groat_ir::parse(&path.display().to_string(), fence).unwrap();
+            groat_ir::verify(&module).unwrap_or_else(|error| panic!("{error}, in:\n{fence}"));
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}
+
+#[test]
+fn the_example_of_a_file_test_passes() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, fences(include_str!("../../docs/testing.md"), "groat").next().unwrap()).unwrap();
+    Driver::new().check_file(file.path()).unwrap();
+}
+
+#[test]
+fn the_reference_names_every_scalar_operation_and_intrinsic() {
+    use groat_ir::{BinaryOp, CompareOp, ConvertOp, Intrinsic, MathFn, UnaryOp};
+    let names = (UnaryOp::ALL.iter().map(|op| op.name()))
+        .chain(BinaryOp::ALL.iter().map(|op| op.name()))
+        .chain(CompareOp::ALL.iter().map(|op| op.name()))
+        .chain(ConvertOp::ALL.iter().map(|op| op.name()))
+        .chain(MathFn::ALL.iter().map(|op| op.name()))
+        .chain(Intrinsic::ALL.iter().map(|op| op.name()));
+    let page = include_str!("../../docs/ir.md");
+    for name in names {
+        assert!(page.contains(&format!("`{name}`")) || page.contains(&format!("`{name} ")), "`{name}`");
+    }
+}
