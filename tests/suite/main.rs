@@ -8,6 +8,7 @@ mod collector;
 mod cranelift;
 mod embedding;
 mod encodings;
+mod explanations;
 mod layouts;
 mod manual;
 mod ml;

@@ -38,6 +38,11 @@ pub(super) fn continues_word(character: char) -> bool {
 pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
     for (line, mut rest) in (1..).zip(text.strip_prefix('\u{feff}').unwrap_or(text).lines()) {
+        // Read as a space, a lone carriage return would let a comment swallow the lines after it.
+        if let Some((before, _)) = rest.trim_end().split_once('\r') {
+            tokens.push(Token { kind: Kind::Stray, text: "\r", line, column: before.chars().count() as u32 + 1 });
+            break;
+        }
         let mut column = 1;
         loop {
             let trimmed = rest.trim_ascii_start();

@@ -43,6 +43,12 @@ fn is_reserved(word: &str) -> bool {
         || BASIC_TYPES.iter().any(|&(name, _)| name == word)
 }
 
+/// Whether `name` is `prefix` and a number, which is how a local or a block without a name is written.
+fn is_numbered(prefix: &str, name: &str) -> bool {
+    name.strip_prefix(prefix)
+        .is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
 /// The operations that are written as a name and a list of operands.
 fn plain_ops() -> impl Iterator<Item = Op> {
     use Op::*;

@@ -142,6 +142,7 @@ fn an_error_quotes_its_line() {
 fn each_mistake_is_named_at_its_token() {
     let items = [
         ("groat 2", "2", "this text has version 2, and Groat reads 1"),
+        ("// old\rfn @f() { return }", "\r", "CR alone"),
         ("func @f()", "func", "expected an item"),
         ("fn @f() { return", "{", "this `{` is never closed"),
         ("fn @f(] {}", "(", "this `(` is closed by `]`"),

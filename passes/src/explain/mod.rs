@@ -121,7 +121,8 @@ impl Allocation {
 
     /// The explanation as lines of text, each with a label: `because`, `path`, `missed` or `help`.
     pub fn details(&self, module: &Module) -> Vec<(&'static str, String)> {
-        let at = |loc| module.show_loc(loc).map_or_else(String::new, |place| format!(" ({place})"));
+        let elsewhere = |loc| module.show_loc(loc).filter(|_| loc != self.loc);
+        let at = |loc| elsewhere(loc).map_or_else(String::new, |place| format!(" ({place})"));
         // A chain whose only step is the reason would say it twice.
         let (because, steps) = match &self.chain[..] {
             [only] if self.message.ends_with(&only.message) => (self.message.clone() + &at(only.loc), &[][..]),

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::cursor::quote;
 use super::{Item, Name, Parsed, Parser};
+use crate::text::is_numbered;
 use crate::text::lex::{Kind, Token};
 use crate::{Block, Body, Call, Callee, Continuation, Edge, Inst, Local, Terminator, Type, Types, Value};
 
@@ -76,7 +77,7 @@ impl<'a> Parser<'a> {
         let Scope { body, labels, .. } = &mut self.scope;
         Ok(labels.entry(name).or_insert_with_key(|name| {
             let block = body.add_block();
-            body[block].name = Some(self.module.symbol(name));
+            body[block].name = (!is_numbered("b", name)).then(|| self.module.symbol(name));
             Label { block, first_mention: token, defined: false }
         }))
     }
@@ -173,8 +174,7 @@ impl<'a> Parser<'a> {
     }
 
     fn new_local(&mut self, name: &str, ty: Type) -> Local {
-        let is_numbered = name.bytes().all(|byte| byte.is_ascii_digit());
-        self.scope.body.add_local(ty, (!is_numbered).then(|| self.module.symbol(name)))
+        self.scope.body.add_local(ty, (!is_numbered("", name)).then(|| self.module.symbol(name)))
     }
 
     pub(super) fn local(&mut self) -> Parsed<Local> {

@@ -107,6 +107,7 @@ impl<'a> Parser<'a> {
         for &token in &self.tokens {
             match (token.kind, token.text) {
                 (Kind::Stray, "%" | "@") => return self.fail(token, format!("expected a name after `{}`", token.text)),
+                (Kind::Stray, "\r") => return self.fail(token, "a line ends with CR alone; use LF or CRLF"),
                 (Kind::Stray, text) => {
                     return self.fail(token, format!("unexpected character `{}`", text.escape_debug()));
                 }

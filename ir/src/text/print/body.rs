@@ -7,6 +7,7 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use super::braces;
 use super::names::{Item, Namespace, Spellings, after_sigil, label};
 use super::term::{Terms, bracketed, commas};
+use crate::text::is_numbered;
 use crate::{
     Block, Body, Call, Callee, ConstKind, Continuation, Edge, Inst, Local, Op, Terminator, Type, TypeKind, Value,
 };
@@ -67,20 +68,15 @@ impl<'a> BodyPrinter<'a> {
 
         let labelled = order[1..].iter().copied().filter(|&block| !unlabelled.contains(block));
         let named = labelled.clone().filter_map(|block| Some((block, module.text(body[block].name?))));
-        let (mut namespace, mut counter) = (Namespace::default(), 1);
-        let mut labels = namespace.assign(named.collect(), label);
-        for block in labelled {
-            labels.0.entry(block).or_insert_with(|| namespace.numbered("b", &mut counter));
-        }
+        let mut labels =
+            Namespace::default().assign(named.filter(|(_, name)| !is_numbered("b", name)).collect(), label);
+        labels.number(labelled, "b", 1);
 
         let defined = || order.iter().flat_map(|&block| body[block].definitions());
         let named = defined().filter_map(|local| Some((local, module.text(body[local].name?))));
-        let named = named.filter(|(_, name)| !name.bytes().all(|byte| byte.is_ascii_digit()));
-        let (mut namespace, mut counter) = (Namespace::default(), 0);
-        let mut locals = namespace.assign(named.collect(), |name| after_sigil('%', name));
-        for local in defined() {
-            locals.0.entry(local).or_insert_with(|| format!("%{}", namespace.numbered("", &mut counter)));
-        }
+        let named = named.filter(|(_, name)| !is_numbered("", name));
+        let mut locals = Namespace::default().assign(named.collect(), |name| after_sigil('%', name));
+        locals.number(defined(), "%", 0);
         Self { terms, body, order, unlabelled, labels, locals }
     }
 

@@ -28,17 +28,6 @@ impl Namespace {
         )
     }
 
-    /// The next free one of `prefix0`, `prefix1` and so on, counting with `counter`.
-    pub(super) fn numbered(&self, prefix: &str, counter: &mut u32) -> String {
-        loop {
-            let name = format!("{prefix}{counter}");
-            *counter += 1;
-            if !self.taken.contains(&name) {
-                return name;
-            }
-        }
-    }
-
     fn vary(&mut self, name: &str) -> String {
         let suffix = self.suffixes.entry(name.to_owned()).or_default();
         loop {
@@ -52,9 +41,15 @@ impl Namespace {
 }
 
 /// How each key is written.
-pub(super) struct Spellings<K>(pub(super) FxHashMap<K, String>);
+pub(super) struct Spellings<K>(FxHashMap<K, String>);
 
 impl<K: Hash + Eq> Spellings<K> {
+    /// Numbers those of `keys` that have no name yet.
+    pub(super) fn number(&mut self, keys: impl Iterator<Item = K>, prefix: &str, first: u32) {
+        let unnamed: Vec<K> = keys.filter(|key| !self.0.contains_key(key)).collect();
+        self.0.extend(unnamed.into_iter().zip(first..).map(|(key, number)| (key, format!("{prefix}{number}"))));
+    }
+
     /// Only an invalid module refers to something that has no name. It still prints, so that it can be debugged.
     pub(super) fn of(&self, key: K) -> &str {
         self.0.get(&key).map_or("?", String::as_str)
