@@ -82,7 +82,6 @@ impl Inliner {
         constructions.filter_map(|inst| inst.result).for_each(|made| built[made] = true);
         let in_loop = self.runs_once[caller].then(|| blocks_in_loops(body));
         let mut expected = size(body);
-        let is_full = expected > context.budgets().function_size;
         let mut inlined = false;
         for block in body.blocks() {
             let terminator = &body[block].terminator;
@@ -92,7 +91,7 @@ impl Inliner {
                 size: call_size(call),
                 known: call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count(),
                 runs_once: in_loop.as_ref().is_some_and(|in_loop| !in_loop[block.index()]),
-                is_full,
+                is_full: expected > context.budgets().function_size,
             };
             let Some(growth) = self.growth(module, context, callee, code, site) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
@@ -126,6 +125,7 @@ impl Inliner {
             _ if calls_itself || !may_dissolve(module, &self.summaries, callee) => return None,
             Inlining::Always => usize::MAX,
             _ if self.recursive[callee] => return None,
+            _ if site.runs_once && site.is_full => site.size,
             _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => site.size + 1,
             _ if site.is_full => site.size + budget / BONUS_DIVISOR,
             _ => budget.saturating_add(site.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
