@@ -2,6 +2,8 @@
 
 use crate::project::Project;
 
+const PLUGIN: &str = env!("CARGO_BIN_EXE_example-plugin");
+
 const DOUBLING: &str = r#"//@ passes: double-by-adding
 //@ backends: interp llvm
 //@ args: a b c
@@ -25,4 +27,13 @@ fn they_run_by_name() {
     assert!(project.run("plugin opt double.groat --passes double-by-adding").contains("add %count, %count"));
     assert!(project.run("plugin opt double.groat --emit llvm").contains("define i32 @main("));
     assert!(project.attempt("plugin test double.groat").status.success());
+}
+
+#[test]
+fn reduce_finds_what_makes_the_pass_fire() {
+    let test = format!("'{PLUGIN}' opt \"$1\" --passes double-by-adding --remarks 2>&1 | grep -q doubled");
+    let mut reduce = assert_cmd::Command::new(PLUGIN);
+    let output = reduce.args(["reduce", "-", "--test", &test]).write_stdin(DOUBLING).unwrap();
+    let reduced = String::from_utf8(output.stdout).unwrap();
+    assert!(reduced.contains("mul 1, 2") && !reduced.contains("print") && !reduced.contains("arg_count"), "{reduced}");
 }

@@ -31,6 +31,8 @@ pub(crate) enum Command {
     Explain(Explain),
     /// Run IR files that hold their own expectations
     Test(Test),
+    /// Shrink a program for as long as a command succeeds on it
+    Reduce(Reduce),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -122,6 +124,22 @@ pub(crate) enum Format {
     Text,
     Json,
     Html,
+}
+
+#[derive(Args)]
+pub(crate) struct Reduce {
+    /// IR files to link, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub(crate) files: Vec<PathBuf>,
+    /// A shell command that exits with 0 while a file still shows the fault. It gets the file as $1, or else last
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) test: String,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub(crate) output: Option<PathBuf>,
+    /// Keep source locations
+    #[arg(long)]
+    pub(crate) locations: bool,
 }
 
 #[derive(Args)]

@@ -32,6 +32,7 @@ mod filetest;
 mod foreign;
 mod optimize;
 mod output;
+pub mod reduce;
 mod sources;
 
 use std::ffi::OsString;
@@ -109,6 +110,7 @@ impl Driver {
             Command::Build(args) => self.build_command(args, sources).map(|()| 0),
             Command::Explain(args) => self.explain_command(&args, sources).map(|()| 0),
             Command::Test(args) => self.test_command(&args),
+            Command::Reduce(args) => reduce::reduce_command(&args, sources).map(|()| 0),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "groat", &mut script);

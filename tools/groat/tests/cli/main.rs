@@ -5,6 +5,7 @@ mod errors;
 mod explain;
 mod extend;
 mod file_tests;
+mod reduce;
 
 use std::fs;
 use std::path::PathBuf;
