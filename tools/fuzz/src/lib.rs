@@ -1,1 +1,0 @@
-//! A differential fuzzer for Groat.
