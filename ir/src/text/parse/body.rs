@@ -27,6 +27,9 @@ struct Label<'a> {
     defined: bool,
 }
 
+/// The arms of a `switch` or a `match`, and its default.
+type Arms<K> = (Vec<(K, Edge)>, Option<Edge>);
+
 /// `%name` or `%name: type`, where it is defined.
 pub(super) struct Binding<'a> {
     pub(super) token: Token<'a>,
@@ -231,7 +234,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads `{ key => edge, _ => edge }`.
-    fn arms<K>(&mut self, key: impl Fn(&mut Self) -> Parsed<K>) -> Parsed<(Vec<(K, Edge)>, Option<Edge>)> {
+    fn arms<K>(&mut self, key: impl Fn(&mut Self) -> Parsed<K>) -> Parsed<Arms<K>> {
         let (mut arms, mut default) = (Vec::new(), None);
         self.expect("{")?;
         self.list("}", |parser| {
