@@ -2,7 +2,7 @@
 //!
 //! It runs any module, generic or not. Its stack and its collected heap are its own, so deep recursion, long
 //! lists and cycles cost the host's stack nothing. [`run`] suits a test; an [`Interpreter`] is a full
-//! [`Guest`](crate::host::Guest).
+//! [`Guest`].
 
 mod code;
 mod constants;
