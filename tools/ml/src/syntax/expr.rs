@@ -362,8 +362,9 @@ impl<'s> Parser<'s> {
         }
         let inner = annotated(self.sequence()?, self.after(":", Self::type_expr)?);
         self.expect(close)?;
-        // `Match_failure` reports the parenthesis, except around a `function`.
-        Ok(if let ExprKind::Function(..) = inner.kind { inner } else { Expr { pos, ..inner } })
+        // A failure names the opening bracket, except that around a `function`, and a parenthesis around an `assert`.
+        let keeps_place = matches!((&inner.kind, close), (ExprKind::Function(..), _) | (ExprKind::Assert(_), ")"));
+        Ok(if keeps_place { inner } else { Expr { pos, ..inner } })
     }
 
     fn record(&mut self) -> Result<ExprKind<'s>> {

@@ -30,6 +30,8 @@ let () =
   attempt (fun () -> assert (!zero = 0));
   attempt (fun () -> assert (!zero = 1));
   attempt (fun () -> 1 + if !zero = 0 then assert false else 2);
+  attempt (fun () -> (assert (!zero = 1)));
+  attempt (fun () -> begin assert (!zero = 1) end);
   attempt (fun () -> try raise Plain with Other.Plain -> ());
   attempt (fun () -> try raise (Two (1, "x")) with Two (n, _) when n > 1 -> ());
   attempt (fun () -> try (try raise Plain with Plain -> raise Not_found) with Plain -> ());
