@@ -89,8 +89,11 @@ struct Versions<'a> {
     wanted: FxHashSet<(Block, Local)>,
     copies: IndexSet<(Block, Cases), FxBuildHasher>,
     /// The copy that each edge leads to, if it stays in the loop or enters it.
-    targets: Vec<((Option<usize>, Block, usize), usize)>,
+    targets: Vec<(CopiedEdge, usize)>,
 }
+
+/// The copy that an edge leaves, if any, then that block's original and the edge's position in its terminator.
+type CopiedEdge = (Option<usize>, Block, usize);
 
 /// How the case of a local becomes known along an edge.
 enum Evidence {

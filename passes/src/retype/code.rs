@@ -98,7 +98,7 @@ impl Rewriter<'_> {
     }
 
     /// The form of a class that is itself represented in a new way.
-    fn new_form<'t>(types: &'t Types, class: Class) -> Option<(&'t Form, Type)> {
+    fn new_form(types: &Types, class: Class) -> Option<(&Form, Type)> {
         types.get(class).filter(|(form, _)| !matches!(form, Form::Same))
     }
 

@@ -332,9 +332,8 @@ impl Folder<'_> {
             self.change.raise(Change::Graph);
         }
         let after = &mut self.body[next.block];
-        if !effects.any(Effects::RETURNS)
-            && !(after.insts.is_empty() && matches!(after.terminator, Terminator::Trap(_)))
-        {
+        let is_dead_end = after.insts.is_empty() && matches!(after.terminator, Terminator::Trap(_));
+        if !effects.any(Effects::RETURNS) && !is_dead_end {
             after.insts.clear();
             after.terminator = unreachable(self.module);
             self.change.raise(Change::Graph);

@@ -77,7 +77,8 @@ impl Request {
         for (pattern, &param) in self.patterns.iter().zip(code.params()) {
             let first = at.body.params().len();
             args.push(rebuild(&mut at, pattern));
-            for part in at.body.params()[first..].to_vec() {
+            for position in first..at.body.params().len() {
+                let part = at.body.params()[position];
                 at.body[part].name = code[param].name;
             }
         }

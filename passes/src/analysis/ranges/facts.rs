@@ -25,6 +25,9 @@ pub(super) struct Fact {
 
 type Facts = SmallVec<[Fact; 2]>;
 
+/// An inequality, after the one that it depends on if there is any.
+type Consequence = (Option<Linear>, Linear);
+
 /// Answers questions about the integers of a body in normal form.
 pub(crate) struct Ranges<'a> {
     pub(crate) intervals: Intervals<'a>,
@@ -158,7 +161,7 @@ impl<'a> Ranges<'a> {
         }
     }
 
-    fn consequences(&self, relation: Relation, from: Place) -> Option<SmallVec<[(Option<Linear>, Linear); 2]>> {
+    fn consequences(&self, relation: Relation, from: Place) -> Option<SmallVec<[Consequence; 2]>> {
         let inequalities = self.inequalities(relation)?;
         let given = match relation.kind {
             Kind::Unequal => {
