@@ -111,7 +111,7 @@ impl Default for Options {
 pub enum Error {
     /// The module is not valid, or could not be optimized.
     #[error(transparent)]
-    Pipeline(#[from] groat_passes::Error),
+    Pipeline(groat_ir::Diagnostic),
     /// This function could break the host's memory, and the JIT has not been told to trust it.
     #[error("`@{0}` uses `ptr_load`, `ptr_store` or `unchecked`, which the JIT accepts only after `JitOptions::trust`")]
     Untrusted(String),

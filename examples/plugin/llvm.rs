@@ -95,7 +95,7 @@ impl Printer<'_> {
         let (lines, declarations) = (std::mem::take(&mut self.lines), std::mem::take(&mut self.declarations));
         let mut inner = Printer { program: self.program, body, lines, declarations };
         inner.lines.extend(body.locals.keys().map(|local| format!("%{local} = alloca i64")));
-        for (block, data) in &body.blocks {
+        for (block, data) in body.blocks.iter() {
             if block == Block::ENTRY {
                 data.params.iter().enumerate().for_each(|(i, &param)| inner.set(param, &format!("%p{i}")));
             } else {
@@ -162,7 +162,7 @@ impl Printer<'_> {
     }
 
     fn instruction(&mut self, inst: &Inst) {
-        let ty = inst.results.first().map_or("void".into(), |&result| llvm_type(self.body.locals[result].scalar));
+        let ty = inst.results().first().map_or("void".into(), |&result| llvm_type(self.body.locals[result].scalar));
         let instruction = match inst.op {
             Op::Unary(op, x) => self.unary(op, x, &ty),
             Op::Binary(op, x, y) => self.binary(op, x, y, &ty),
@@ -189,9 +189,9 @@ impl Printer<'_> {
                 let args: Vec<_> = args.iter().map(|&arg| self.c_argument(arg)).collect();
                 format!("call {ty} {}({})", self.symbol(func), args.join(", "))
             }
-            Op::Call(callee, ref args) => return self.call_internal("", callee, args, &inst.results),
+            Op::Call(callee, ref args) => return self.call_internal("", callee, args, inst.results()),
         };
-        match inst.results.first() {
+        match inst.results().first() {
             Some(&result) => {
                 let value = self.compute(instruction);
                 self.set(result, &value)

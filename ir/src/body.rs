@@ -3,9 +3,8 @@
 use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
-use smallvec::SmallVec;
 
-use crate::{Const, ConstKind, Literal, Loc, Module, Op, Symbol, Terminator, Type};
+use crate::{Const, ConstKind, Literal, Loc, Module, Op, Symbol, Terminator, Type, Values};
 
 /// A block of one body.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -25,9 +24,6 @@ pub enum Value {
     /// A constant, which is available everywhere.
     Const(Const),
 }
-
-/// A few operands.
-pub type Values = SmallVec<[Value; 2]>;
 
 impl Block {
     /// The block at which a function starts. Its parameters are the function's, and no edge leads to it.

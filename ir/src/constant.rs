@@ -7,6 +7,7 @@ use crate::{Constant, IntWidth, Module, Op, Type, TypeList};
 
 /// A value of a scalar type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Literal {
     /// `true` or `false`.
     Bool(bool),

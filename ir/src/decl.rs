@@ -190,7 +190,7 @@ impl Module {
     /// The types of the fields, if `ty` is a `ref`: those of its class, or else the one that a cell holds.
     pub fn ref_fields(&self, ty: Type) -> Option<Types> {
         match self.kind(ty) {
-            TypeKind::Ref(contents) => Some(Types::from_slice(&[contents])),
+            TypeKind::Ref(contents) => Some(Types::from([contents])),
             TypeKind::Object(class, arguments) => {
                 Some(self.declared_fields(class).iter().map(|f| self.substitute(f.ty, arguments)).collect())
             }

@@ -32,11 +32,15 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 pub use failure::Failure;
-pub use streams::{Capture, Streams};
+pub use streams::Capture;
+#[doc(hidden)]
+pub use streams::Streams;
 pub use value::{Argument, Arguments, Handle, Kind, Returned, Signature, Value};
 
 /// A running instance of a module, with a heap and globals of its own. It stays on the thread that made it.
-pub trait Guest {
+///
+/// Only Groat's executors implement it, so it may gain methods.
+pub trait Guest: Executor {
     /// Runs `main`, flushes its output and gives its status, whether it returned or called `exit`.
     fn run_main(&mut self) -> Result<i32, Failure>;
 
@@ -55,6 +59,10 @@ pub trait Guest {
     /// Overwrites all the elements of an array of scalars.
     fn write_bytes(&mut self, array: &Handle, bytes: &[u8]) -> Result<(), Failure>;
 }
+
+/// Seals [`Guest`], as far as a trait that two crates implement can be.
+#[doc(hidden)]
+pub trait Executor {}
 
 /// An export that has been checked to take the tuple `A` and to return `R`.
 #[derive(Clone, Debug)]
@@ -80,6 +88,7 @@ impl<A: Arguments, R: Returned> Export<A, R> {
 type Callback = dyn Fn(&mut dyn Guest, &[Value]) -> Result<Option<Value>, Failure>;
 
 /// A Rust function that serves as an extern, for an executor to call.
+#[doc(hidden)]
 #[derive(Clone)]
 pub struct Extern {
     signature: Signature,
@@ -166,16 +175,19 @@ impl Host {
     }
 
     /// For an executor: the function provided for an extern, if any, checked against the signature `declared`.
+    #[doc(hidden)]
     pub fn bind(&self, name: &str, declared: &Signature) -> Result<Option<Extern>, Failure> {
         self.externs.get(name).map(|found| declared.expect(name, &found.signature).map(|()| found.clone())).transpose()
     }
 
     /// For an executor: the program's arguments.
+    #[doc(hidden)]
     pub fn arguments(&self) -> &[Vec<u8>] {
         &self.args
     }
 
     /// For an executor: the program's streams.
+    #[doc(hidden)]
     pub fn streams(&mut self) -> &mut Streams {
         &mut self.streams
     }

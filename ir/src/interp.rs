@@ -60,7 +60,7 @@ impl Limits {
 pub struct Allocations {
     /// The objects, exactly as [`Op::allocates`](crate::Op::allocates) counts them.
     pub objects: u64,
-    /// About how large they would be in compiled code.
+    /// Their size in compiled code, which the interpreter estimates.
     pub bytes: u64,
 }
 

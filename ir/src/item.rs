@@ -21,6 +21,7 @@ entity_impl!(Global, "global");
 
 /// Who else can see an item. Only a function can be `Main`, `Export` or `Extern`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Linkage {
     /// Nobody. Passes may change or remove it, and its name need not be unique.
     #[default]
@@ -39,6 +40,7 @@ pub enum Linkage {
 
 /// What an extern promises about itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum ExternEffects {
     /// Its results depend on its arguments alone, and it returns: calls may be merged or dropped.
     Pure,
@@ -50,6 +52,7 @@ pub enum ExternEffects {
 
 /// A frontend's wish about inlining.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Inlining {
     /// The cost model decides.
     #[default]

@@ -16,6 +16,7 @@ pub mod interp;
 mod item;
 pub mod limits;
 mod link;
+mod list;
 mod module;
 mod op;
 mod show;
@@ -26,7 +27,7 @@ mod types;
 mod typing;
 mod verify;
 
-pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value, Values};
+pub use body::{Block, BlockData, Body, Inst, Local, LocalData, Value};
 pub use builder::{BuildError, Builder, Operand, Operands, Var};
 pub use cfg::Cfg;
 pub use constant::{Const, ConstKind, Literal};
@@ -37,11 +38,12 @@ pub use item::{
     Attributes, Constant, ConstantDecl, ExternEffects, Func, Function, Global, GlobalDecl, Inlining, Linkage,
 };
 pub use link::link;
+pub use list::{Types, TypesIter, Values, ValuesIter};
 pub use module::Module;
 pub use op::{BinaryOp, CompareOp, ConvertOp, Instance, Intrinsic, Laziness, MathFn, Op, UnaryOp};
 pub use source::{Loc, Symbol};
 pub use terminator::{Call, Callee, Continuation, Edge, Terminator};
 pub use text::{FORMAT_VERSION, Printer, parse};
-pub use types::{FloatWidth, IntWidth, Type, TypeKind, TypeList, Types};
+pub use types::{FloatWidth, IntWidth, Type, TypeKind, TypeList};
 pub use typing::{Signature, TypeError, Typing};
 pub use verify::{VerifyError, verify};

@@ -7,6 +7,7 @@ macro_rules! named_ops {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
         pub enum $name {
             $(#[doc = concat!("`", $text, "`.")] $(#[$doc])* $variant,)*
         }
@@ -221,6 +222,7 @@ impl From<Func> for Instance {
 
 /// Whether a thunk's failure must stay where it is forced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Laziness {
     /// Its effects, failure and divergence keep their place.
     Exact,
@@ -232,6 +234,7 @@ pub enum Laziness {
 ///
 /// Each operation lists its operands. It has at most one result. Lengths and indices are `i64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     /// `(x)`.
     Unary(UnaryOp),

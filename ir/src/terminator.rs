@@ -67,6 +67,7 @@ pub struct Call {
 
 /// How a block ends.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Terminator {
     /// Goes to a block.
     Jump(Edge),

@@ -1,9 +1,7 @@
 //! Interned types.
 
-use smallvec::SmallVec;
-
 use crate::intern::{Extent, Interner};
-use crate::{Decl, Module};
+use crate::{Decl, Module, Types};
 
 /// An interned type: two are the same type exactly when they are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,9 +10,6 @@ pub struct Type(u32);
 /// An interned sequence of types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeList(u32);
-
-/// A few types, by value.
-pub type Types = SmallVec<[Type; 4]>;
 
 /// The width of an integer. Signedness belongs to the operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -54,6 +49,7 @@ impl IntWidth {
 
 /// The outermost constructor of a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum TypeKind {
     /// `bool`.
     Bool,
@@ -181,7 +177,7 @@ impl TypeTable {
         match kind {
             Bool | Int(_) | Float(_) | Ptr | GcPtr | Dyn | Param(_) => Types::new(),
             Tuple(list) | Named(_, list) | Object(_, list) => self.lists.key(list.0).into(),
-            Box(ty) | Ref(ty) | Array(ty) | Slice(ty) | Lazy(ty) => Types::from_slice(&[ty]),
+            Box(ty) | Ref(ty) | Array(ty) | Slice(ty) | Lazy(ty) => Types::from([ty]),
             Fn(params, results) => self.lists.key(params.0).iter().chain(self.lists.key(results.0)).copied().collect(),
         }
     }

@@ -84,7 +84,7 @@ impl<'a> Typing<'a> {
     /// The signature of forcing a thunk of type `ty`.
     pub fn force(self, ty: Type) -> Result<Signature, TypeError> {
         let TypeKind::Lazy(value) = self.module.kind(ty) else { return self.mismatch("the operand", "a thunk", ty) };
-        Ok(Signature { params: Types::new(), results: Types::from_slice(&[value]) })
+        Ok(Signature { params: Types::new(), results: Types::from([value]) })
     }
 
     /// The types that `case` of `ty` carries.

@@ -370,7 +370,7 @@ fn dropping_a_guest_frees_its_memory_and_its_host() {
         });
         let mut jit = Jit::with_options(module.clone(), host, &options).unwrap();
         handles.extend(jit.call("boxed", &[1i64.into()]).unwrap());
-        assert_eq!(jit.allocations(), Some((1, 8)));
+        assert_eq!(jit.allocations().map(|total| (total.objects, total.bytes)), Some((1, 8)));
     }
     assert_eq!(Rc::strong_count(&addresses), 1);
     assert!(handles.iter().all(|handle| handle.kind() == Kind::Handle));

@@ -83,7 +83,7 @@ fn load(encoding: DynEncoding, small_int_bits: u32) -> Jit {
 
 /// The result of an export, and whether it allocated.
 fn call(jit: &mut Jit, tag: &str, args: &[Value]) -> (Value, bool) {
-    let count = |jit: &Jit| jit.allocations().unwrap().0;
+    let count = |jit: &Jit| jit.allocations().unwrap().objects;
     let before = count(jit);
     let result = jit.call(tag, args).unwrap().unwrap();
     assert!(count(jit) - before <= 1);

@@ -86,6 +86,7 @@ fn width(scalar: Scalar) -> u32 {
 /// The C operator of a comparison, whether it is signed, and the operator of its negation if it has one.
 fn comparison(op: CompareOp) -> Option<(&'static str, bool, Option<&'static str>)> {
     use CompareOp::*;
+    #[deny(clippy::wildcard_enum_match_arm)]
     let (operator, negation) = match op {
         Eq | FEq => ("==", "!="),
         Ne | FNe => ("!=", "=="),
@@ -94,6 +95,7 @@ fn comparison(op: CompareOp) -> Option<(&'static str, bool, Option<&'static str>
         SGt | UGt | FGt => (">", "<="),
         SGe | UGe | FGe => (">=", "<"),
         SAddOverflows | SSubOverflows | SMulOverflows | UAddOverflows | USubOverflows | UMulOverflows => return None,
+        _ => unreachable!("Groat's crates have one version"),
     };
     Some((operator, matches!(op, SLt | SLe | SGt | SGe), (!matches!(op, FLt | FLe | FGt | FGe)).then_some(negation)))
 }
@@ -152,7 +154,7 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn inst(&self, inst: &Inst) -> Expression {
-        let result = inst.results.first().map_or(Scalar::Ptr, |&result| self.body.locals[result].scalar);
+        let result = inst.results().first().map_or(Scalar::Ptr, |&result| self.body.locals[result].scalar);
         match inst.op {
             Op::Unary(op, x) => self.unary(op, x, result),
             Op::Binary(op, x, y) => self.binary(op, x, y, result),
@@ -172,11 +174,11 @@ impl Writer<'_, '_> {
             }
             Op::Allocate { bytes, kind } => tight(format!("NEW({bytes}, {})", format!("{kind:?}").to_uppercase())),
             Op::Call(callee, ref args) => {
-                let results = inst.results.iter().map(|&result| self.body.locals[result].scalar);
+                let results = inst.results().iter().map(|&result| self.body.locals[result].scalar);
                 let call = self.call(callee, args, &signature_of(self.body, args, results));
                 // Only internal functions return unsigned integers.
                 let is_foreign = matches!(callee, Callee::Direct(func) if self.unit.program.functions[func].linkage != Linkage::Internal);
-                let is_nested = inst.results.first().is_some_and(|&result| self.nesting.nested[result].is_some());
+                let is_nested = inst.results().first().is_some_and(|&result| self.nesting.nested[result].is_some());
                 if is_foreign && is_nested && c_type(result) != signed_type(result) {
                     call.cast(c_type(result))
                 } else {
@@ -235,6 +237,7 @@ impl Writer<'_, '_> {
 
     fn unary(&self, op: UnaryOp, x: Value, scalar: Scalar) -> Expression {
         use UnaryOp::*;
+        #[deny(clippy::wildcard_enum_match_arm)]
         match op {
             Not if scalar == Scalar::Bool => self.condition(x, false),
             Neg => narrowed(self.typed(x).prefixed('-'), scalar),
@@ -244,6 +247,7 @@ impl Writer<'_, '_> {
             FAbs | Sqrt | Floor | Ceil => self.builtin(op.name(), scalar, &[x]),
             FTrunc => self.builtin("trunc", scalar, &[x]),
             Nearest => self.builtin("rint", scalar, &[x]),
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 
@@ -277,6 +281,7 @@ impl Writer<'_, '_> {
             (UShr, _) => narrowed(self.typed(x).infix(">>", count()), scalar),
             (SShr, _) => signed(">>", count()),
             (CopySign, _) => self.builtin("copysign", scalar, &[x, y]),
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 
@@ -297,12 +302,14 @@ impl Writer<'_, '_> {
     fn convert(&self, op: ConvertOp, x: Value, to: Scalar) -> Expression {
         use ConvertOp::*;
         let from = self.body.scalar(x);
+        #[deny(clippy::wildcard_enum_match_arm)]
         match op {
             SExt | SToF => self.signed(x).cast(c_type(to)),
             FToS | FToU => self.helper(op.name(), to, &[x]),
             Bitcast if from.is_float() => self.helper("bits", from, &[x]),
             Bitcast if to.is_float() => self.helper("float", to, &[x]),
             ZExt | Trunc | UToF | FConv | Bitcast => self.value(x).cast(c_type(to)),
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 }

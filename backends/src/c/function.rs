@@ -72,7 +72,7 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
 /// The results of a call that may come back with a deferred tail call to settle.
 fn settled_results(unit: &Unit, body: &Body, inst: &Inst) -> Option<Vec<Scalar>> {
     let Op::Call(callee, args) = &inst.op else { return None };
-    let signature = signature_of(body, args, inst.results.iter().map(|&result| body.locals[result].scalar));
+    let signature = signature_of(body, args, inst.results().iter().map(|&result| body.locals[result].scalar));
     unit.tails.may_defer(*callee, &signature).then_some(signature.results)
 }
 
@@ -98,9 +98,9 @@ impl Writer<'_, '_> {
     /// Names the variables, and writes the function's head and the declarations that have no better place.
     fn open(&mut self) {
         let (body, mut unnamed, mut early) = (self.body, 0, Vec::new());
-        for (block, data) in &body.blocks {
+        for (block, data) in body.blocks.iter() {
             for (position, &local) in
-                data.params.iter().chain(data.insts.iter().flat_map(|inst| &inst.results)).enumerate()
+                data.params.iter().chain(data.insts.iter().flat_map(|inst| inst.results())).enumerate()
             {
                 let is_param = block == Block::ENTRY && position < data.params.len();
                 if self.nesting.nested[local].is_some() || self.nesting.uses[local] == 0 && !is_param {
@@ -135,7 +135,7 @@ impl Writer<'_, '_> {
     }
 
     fn is_statement(&self, inst: &Inst) -> bool {
-        inst.results.first().is_none_or(|&result| self.nesting.nested[result].is_none())
+        inst.results().first().is_none_or(|&result| self.nesting.nested[result].is_none())
     }
 
     /// Whether a block writes nothing before its branch.
@@ -213,8 +213,8 @@ impl Writer<'_, '_> {
     fn statement(&mut self, inst: &Inst) {
         let expression = self.inst(inst);
         let used: Vec<(usize, Local)> =
-            inst.results.iter().copied().enumerate().filter(|&(_, result)| self.nesting.uses[result] > 0).collect();
-        let types: Vec<Scalar> = inst.results.iter().map(|&result| self.body.locals[result].scalar).collect();
+            inst.results().iter().copied().enumerate().filter(|&(_, result)| self.nesting.uses[result] > 0).collect();
+        let types: Vec<Scalar> = inst.results().iter().map(|&result| self.body.locals[result].scalar).collect();
         let holder = match used[..] {
             [] => {
                 self.line(format!("{expression};"));

@@ -70,7 +70,7 @@ impl<'a> Nesting<'a> {
         // The first of the later instructions that may write memory, and the first that may read or write it.
         let (mut next_write, mut next_access) = (usize::MAX, usize::MAX);
         for (position, inst) in data.insts.iter().enumerate().rev() {
-            let only_use = match inst.results[..] {
+            let only_use = match *inst.results() {
                 [result] if self.uses[result] == 1 => sites[result].filter(|site| site.block == block),
                 _ => None,
             };
@@ -87,7 +87,7 @@ impl<'a> Nesting<'a> {
             site.is_conditional |= matches!(inst.op, Op::Select(..));
             inst.op.operands().filter_map(Value::local).for_each(|local| sites[local] = Some(site));
             if joined.is_some() {
-                self.nested[inst.results[0]] = Some(inst);
+                self.nested[inst.results()[0]] = Some(inst);
             }
             match inst.op {
                 Op::Load { .. } => next_access = position,
@@ -104,12 +104,12 @@ impl<'a> Nesting<'a> {
         let mut scopes = SecondaryMap::new();
         number_scopes(nodes, &mut 0, &mut scopes);
         for (block, data) in body.blocks.iter().rev() {
-            data.insts.iter().flat_map(|inst| &inst.results).for_each(|&local| self.declared_in[local] = Some(block));
+            data.insts.iter().flat_map(|inst| inst.results()).for_each(|&local| self.declared_in[local] = Some(block));
             if let Terminator::Jump(edge) = &data.terminator {
                 body.blocks[edge.block].params.iter().for_each(|&param| self.declared_in[param] = Some(block));
             }
         }
-        for (block, data) in &body.blocks {
+        for (block, data) in body.blocks.iter() {
             let assigned = data.terminator.edges().flat_map(|edge| &body.blocks[edge.block].params).copied();
             for local in operands(data).chain(assigned) {
                 self.declared_in[local].take_if(|home| !scopes[*home].contains(&scopes[block].start));

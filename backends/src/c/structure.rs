@@ -83,7 +83,7 @@ fn dominators(body: &Body, predecessors: &SecondaryMap<Block, Vec<Block>>) -> An
 impl<'a> Placement<'a> {
     fn new(body: &'a Body) -> Self {
         let mut predecessors = SecondaryMap::<Block, Vec<Block>>::new();
-        for (block, data) in &body.blocks {
+        for (block, data) in body.blocks.iter() {
             data.terminator.edges().for_each(|edge| predecessors[edge.block].push(block));
         }
         let dominators = dominators(body, &predecessors);

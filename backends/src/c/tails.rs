@@ -41,7 +41,7 @@ impl Tails {
         program.functions.keys().for_each(|_| _ = graph.add_node(()));
         let mut calls = Vec::new();
         let mut addresses: Vec<Value> = program.data.values().flat_map(|data| &data.relocations).map(|r| r.1).collect();
-        for (func, function) in &program.functions {
+        for (func, function) in program.functions.iter() {
             let Some(body) = &function.body else { continue };
             for block in body.blocks.values() {
                 let passed = block.terminator.edges().flat_map(|edge| edge.args.iter().copied());

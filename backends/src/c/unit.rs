@@ -132,7 +132,7 @@ impl<'a> Unit<'a> {
 
     fn types(&self, needs: &Needs) -> String {
         let mut text = String::new();
-        for (region, data) in &self.program.regions {
+        for (region, data) in self.program.regions.iter() {
             let kind = if data.aliasing == Aliasing::Any { "ANY_REGION" } else { "REGION" };
             _ = writeln!(text, "{kind}({}, {});", c_type(data.scalar), self.regions[region]);
         }
@@ -153,7 +153,7 @@ impl<'a> Unit<'a> {
             let params = parameter_list(vec!["double"; function.arity()]);
             _ = writeln!(text, "double groat_{0}({params}) GROAT_MATH({0});", function.name());
         }
-        for (func, function) in &self.program.functions {
+        for (func, function) in self.program.functions.iter() {
             let suffix = match (&function.linkage, function.attributes.inlining, function.attributes.cold) {
                 (Linkage::Service(_), ..) => continue,
                 (Linkage::Export | Linkage::Extern { .. }, ..) if function.name == "main" => continue,
@@ -172,7 +172,7 @@ impl<'a> Unit<'a> {
     /// Data that holds addresses is declared first and defined last, since it may refer to itself.
     fn static_data(&self) -> String {
         let (mut first, mut last) = (String::new(), String::new());
-        for (data, object) in &self.program.data {
+        for (data, object) in self.program.data.iter() {
             if object.kind == DataKind::Text || data == self.program.state {
                 continue;
             }

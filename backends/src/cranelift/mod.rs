@@ -75,8 +75,8 @@ impl Backend for Cranelift {
             Err(failure @ (Failure::Trap(_) | Failure::Uncaught(_))) => (2, format!("{failure}\n")),
             Err(failure) => return Err(failure.into()),
         };
-        if let Some((count, bytes)) = jit.allocations() {
-            report += &format!("allocations: {count}\nallocated bytes: {bytes}\n");
+        if let Some(total) = jit.allocations() {
+            report += &format!("allocations: {}\nallocated bytes: {}\n", total.objects, total.bytes);
         }
         io::stderr().write_all(report.as_bytes()).map_err(Error::io("write to standard error"))?;
         Ok(status)

@@ -181,7 +181,7 @@ impl Builder {
         self.at(|cursor| cursor.call(callee, args)).unwrap_or_else(|| {
             // The frontend is about to index the results.
             let count = self.at(|cursor| cursor.signature(callee)).map_or(1, |signature| signature.results.len());
-            Values::from_elem(self.poison(), count)
+            Values::from(vec![self.poison(); count])
         })
     }
 

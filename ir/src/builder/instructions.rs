@@ -128,7 +128,7 @@ impl Builder {
             cursor.draft.group = Some(Group { stand_ins, start: cursor.draft.body[block].insts.len() });
             Ok(values)
         });
-        stand_ins.unwrap_or_else(|| Values::from_elem(self.poison(), types.len()))
+        stand_ins.unwrap_or_else(|| Values::from(vec![self.poison(); types.len()]))
     }
 
     /// Ends a `rec` group by saying which member each stand-in is. The stand-ins stay usable.

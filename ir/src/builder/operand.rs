@@ -65,7 +65,7 @@ macro_rules! lists {
     ($([$($generics:tt)*] $ty:ty,)*) => {$(
         impl<$($generics)*> Many for $ty {
             fn each(self, _: &Module) -> impl Iterator<Item = Pending> {
-                Values::from_slice(&self[..]).into_iter().map(Pending::Value)
+                Values::from(&self[..]).into_iter().map(Pending::Value)
             }
         }
     )*};

@@ -17,6 +17,7 @@ pub struct Handle {
 
 impl Handle {
     /// For an executor: a handle to a value of type `ty`, which `root` keeps alive.
+    #[doc(hidden)]
     pub fn new(ty: Type, root: Rc<dyn Any>) -> Self {
         Self { ty, root }
     }
@@ -27,6 +28,7 @@ impl Handle {
     }
 
     /// For an executor: the root, if it is a `T`.
+    #[doc(hidden)]
     pub fn root<T: Any>(&self) -> Option<&T> {
         self.root.downcast_ref()
     }
@@ -145,6 +147,7 @@ impl Kind {
 
 impl Value {
     /// For an executor: the scalar of a kind that has the low bits of `word`. There is none for a handle.
+    #[doc(hidden)]
     pub fn from_word(kind: Kind, word: i64) -> Option<Self> {
         Some(match kind {
             Kind::Bool => Self::Bool(word as u8 != 0),
@@ -160,6 +163,7 @@ impl Value {
     }
 
     /// For an executor: the bits of a scalar, sign-extended, or else the handle.
+    #[doc(hidden)]
     pub fn to_word(&self) -> Result<i64, &Handle> {
         Ok(match *self {
             Self::Bool(value) => value.into(),
@@ -279,6 +283,7 @@ impl Signature {
     }
 
     /// For an executor: checks the kinds of the arguments to the export `name`.
+    #[doc(hidden)]
     pub fn check(&self, name: &str, args: &[Value]) -> Result<(), Failure> {
         self.expect(name, &Self::new(args.iter().map(Value::kind), self.result))
     }

@@ -163,6 +163,8 @@ impl Interpreter<'_> {
     }
 }
 
+impl crate::host::Executor for Interpreter<'_> {}
+
 impl Guest for Interpreter<'_> {
     fn run_main(&mut self) -> Result<i32, Failure> {
         let main = self.module.main().ok_or_else(|| Failure::Misuse("the program has no `main`".into()))?;

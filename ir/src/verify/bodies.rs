@@ -246,8 +246,7 @@ impl BodyVerifier<'_, '_> {
     }
 
     fn edge(&mut self, edge: &Edge, yielded: &[Type]) -> Checked {
-        let mut found = self.operands(&edge.args)?;
-        found.insert_from_slice(0, yielded);
+        let found: Types = yielded.iter().copied().chain(self.operands(&edge.args)?).collect();
         self.verifier.typing().check("argument", &self.param_types(edge.block), &found).map_err(|error| {
             let name = self.name("", self.body[edge.block].name, edge.block);
             let note = if yielded.is_empty() {

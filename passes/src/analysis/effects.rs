@@ -37,6 +37,7 @@ impl Effects {
     pub(crate) fn of(module: &Module, inst: &Inst) -> Self {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         let checked = if inst.unchecked { Self::GUARDED } else { Self::TRAPS };
+        #[deny(clippy::wildcard_enum_match_arm)]
         let own = match inst.op {
             Op::Binary(SDiv | UDiv | SRem | URem) => match module.as_literal(inst.args[1]) {
                 Some(Literal::Int(_, divisor)) if divisor != 0 => Self::NONE,
@@ -58,16 +59,19 @@ impl Effects {
             // A foreign address may point into an array that an extern was shown.
             Op::PtrLoad => Self::IO | Self::READS,
             Op::PtrStore => Self::IO | Self::WRITES,
+            _ => unreachable!("Groat's crates have one version"),
         };
         if inst.op.allocates(inst.args.len()) { own | Self::ALLOCATES } else { own }
     }
 
     fn of_intrinsic(intrinsic: Intrinsic, checked: Self) -> Self {
         use Intrinsic::*;
+        #[deny(clippy::wildcard_enum_match_arm)]
         match intrinsic {
             Print | PrintError | Flush | ReadByte | Exit | Clock => Self::IO,
             Arg => checked,
             ArgCount | FormatInt | FormatFixed | FormatExponent | FormatGeneral | ParseInt | ParseFloat => Self::NONE,
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 

@@ -75,7 +75,7 @@ impl<'a> Known<'a> {
             _ => Some(Construction { op: inst.op, args: inst.args.clone() }),
         };
         if let (Op::Unbox, &[Value::Local(boxed)]) = (inst.op, &inst.args[..]) {
-            let args = Values::from_slice(&[result.into()]);
+            let args = Values::from([result.into()]);
             self.facts[boxed].push((block, Fact::Built(Construction { op: Op::Box, args })));
         }
     }

@@ -72,6 +72,6 @@ fn parts(module: &Module, ty: Type) -> Vec<Type> {
             TypeDef::Struct(fields) | TypeDef::Class { fields, .. } => fields.iter().map(|field| field.ty).collect(),
         },
         TypeKind::Fn(..) | TypeKind::Object(..) => Vec::new(),
-        _ => module.type_arguments(ty).into_vec(),
+        _ => module.type_arguments(ty).to_vec(),
     }
 }

@@ -33,7 +33,7 @@ pub(crate) fn splice(body: &mut Body, callee: &Body, continuation: &Continuation
 /// Makes a terminator that would leave the function go to `next` or `handler` instead.
 fn redirect(terminator: &mut Terminator, next: &Edge, handler: Option<&Edge>) {
     match (&mut *terminator, handler) {
-        (Terminator::Return(results), _) => *terminator = super::jump(next.block, results.drain(..)),
+        (Terminator::Return(results), _) => *terminator = super::jump(next.block, std::mem::take(results)),
         (&mut Terminator::Throw(exception), Some(handler)) => *terminator = super::jump(handler.block, [exception]),
         (Terminator::Call(Call { continuation, .. }), _) => match continuation {
             Continuation::Tail => *continuation = Continuation::Next { next: next.clone(), handler: handler.cloned() },

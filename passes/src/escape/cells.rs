@@ -128,7 +128,7 @@ impl Cells {
                 let Some(result) = inst.result.filter(|_| !inst.rec) else { continue };
                 let (ty, allocated) = (body[result].ty, Origin::Allocated(inst.loc));
                 let elements = |length: Option<usize>| {
-                    Some(Types::from_elem(module.element_type(ty)?, length.filter(|&length| length <= max_length)?))
+                    Some(Types::from(vec![module.element_type(ty)?; length.filter(|&length| length <= max_length)?]))
                 };
                 match inst.op {
                     Op::New => define(&mut cells, result, allocated, module.ref_fields(ty)),

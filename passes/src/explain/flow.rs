@@ -147,6 +147,7 @@ impl Builder<'_> {
                     self.flow(scope.holder(arg), scope.holder(param), hop);
                 }
             }
+            #[deny(clippy::wildcard_enum_match_arm)]
             match &data.terminator {
                 Terminator::Match { value, arms, .. } => {
                     for (_, Edge { block, args }) in arms {
@@ -170,6 +171,7 @@ impl Builder<'_> {
                 Terminator::Throw(value) => self.needs(scope.holder(*value), Need::Thrown, data.loc),
                 Terminator::Trap(value) => self.needs(scope.holder(*value), Need::Operand("trap"), data.loc),
                 Terminator::Jump(_) | Terminator::Branch { .. } | Terminator::Switch { .. } => {}
+                _ => unreachable!("Groat's crates have one version"),
             }
         }
     }

@@ -201,6 +201,7 @@ impl Walk<'_> {
             Some(TypeKind::Object(decl, _)) => self.set_field(decl, position, class),
             _ => self.set_contents(reference, class),
         };
+        #[deny(clippy::wildcard_enum_match_arm)]
         match inst.op {
             Op::Unary(_) | Op::Binary(_) | Op::Convert(_) | Op::Math(_) | Op::Length | Op::Intrinsic(_) => {}
             Op::Upcast | Op::Downcast | Op::InstanceOf(_) | Op::PtrLoad | Op::PtrStore | Op::Address(_) => {}
@@ -231,6 +232,7 @@ impl Walk<'_> {
                 let class = self.global(global);
                 self.unite(class, args.first().copied().unwrap_or(result));
             }
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 
@@ -263,6 +265,7 @@ impl Walk<'_> {
     }
 
     fn terminator(&mut self, func: Func, terminator: &Terminator, operands: &[Class]) {
+        #[deny(clippy::wildcard_enum_match_arm)]
         match terminator {
             Terminator::Branch { .. } | Terminator::Switch { .. } | Terminator::Trap(_) => {}
             Terminator::Jump(edge) => self.unite_each(operands, &self.params(func, edge)),
@@ -280,6 +283,7 @@ impl Walk<'_> {
                 }
                 return;
             }
+            _ => unreachable!("Groat's crates have one version"),
         }
         self.flow.classes.woken.extend(terminator.edges().map(|edge| (func, edge.block)));
     }

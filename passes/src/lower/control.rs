@@ -132,6 +132,7 @@ impl<'m> Lowering<'m> {
     }
 
     fn terminator(&mut self, source: &Source, terminator: &ir::Terminator) {
+        #[deny(clippy::wildcard_enum_match_arm)]
         match terminator {
             ir::Terminator::Jump(target) => self.follow(source, target, &[]),
             ir::Terminator::Branch { condition, then, otherwise } => {
@@ -170,6 +171,7 @@ impl<'m> Lowering<'m> {
                 self.body.blocks[self.block].cold = true;
                 self.service(Service::TrapWith, &[message, location]);
             }
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 

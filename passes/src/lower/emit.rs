@@ -29,12 +29,14 @@ pub(super) fn word(value: u64) -> Value {
 }
 
 pub(super) fn from_literal(literal: Literal) -> Value {
+    #[deny(clippy::wildcard_enum_match_arm)]
     match literal {
         Literal::Bool(value) => bits(Scalar::Bool, value.into()),
         Literal::Int(width, value) => bits(integer(width.bits() / 8), value as u64),
         Literal::F32(value) => bits(Scalar::F32, value.into()),
         Literal::F64(value) => bits(Scalar::F64, value),
         Literal::Null | Literal::GcNull => NULL,
+        _ => unreachable!("Groat's crates have one version"),
     }
 }
 

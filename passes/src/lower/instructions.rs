@@ -60,6 +60,7 @@ impl Lowering<'_> {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         let checked = !inst.unchecked;
         let scalar = scalar_of(ty).unwrap_or(Scalar::Ptr);
+        #[deny(clippy::wildcard_enum_match_arm)]
         let value = match inst.op {
             ir::Op::Unary(op) => self.compute(Op::Unary(op, args[0]), scalar),
             ir::Op::Binary(op @ (SDiv | UDiv | SRem | URem)) => self.divide(op, [args[0], args[1]], checked),
@@ -79,7 +80,7 @@ impl Lowering<'_> {
                 return self.wrap(tag, args, inst.result.is_some_and(|made| source.small.contains(&made)));
             }
             ir::Op::Is(Case::Tag(tag)) => self.has_tag(args, tag),
-            ir::Op::Make(Case::Variant(_)) | ir::Op::Is(Case::Variant(_)) | ir::Op::Unwrap(..) => {
+            ir::Op::Make(_) | ir::Op::Is(_) | ir::Op::Unwrap(..) => {
                 unreachable!("`instruction` takes operations on enums")
             }
 
@@ -136,6 +137,7 @@ impl Lowering<'_> {
                 return Parts::new();
             }
             ir::Op::Address(func) => Value::Func(self.declare(super::Job::Wrapper(func))),
+            _ => unreachable!("Groat's crates have one version"),
         };
         Parts::from_slice(&[value])
     }

@@ -324,6 +324,7 @@ impl Lowering<'_> {
 /// A word for a type, to name things by.
 pub(super) fn short_name(module: &Module, ty: Type) -> &str {
     use TypeKind::*;
+    #[deny(clippy::wildcard_enum_match_arm)]
     match module.kind(ty) {
         Bool => "bool",
         Int(width) => ["i8", "i16", "i32", "i64"][width as usize],
@@ -339,5 +340,6 @@ pub(super) fn short_name(module: &Module, ty: Type) -> &str {
         Lazy(_) => "lazy",
         Fn(..) => "fn",
         Param(_) => "parameter",
+        _ => unreachable!("Groat's crates have one version"),
     }
 }

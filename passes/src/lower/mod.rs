@@ -25,14 +25,14 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{self as ir, Attributes, Loc, Module, Symbol, Type, TypeKind};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::lowered::{
     Block, Body, Data, DataKind, Entry, File, Func, Function, Linkage, Location, Program, Region, Scalar, Service,
-    Signature, Value, state,
+    Signature, Table, Value, state,
 };
 use dynamic::Form;
 use enums::Held;
@@ -43,8 +43,9 @@ use throws::Throws;
 pub(crate) use dynamic::{Cells, dyn_cells};
 pub use options::{DynEncoding, LowerError, LowerOptions};
 
-/// Lowers what the roots of a verified module reach. None of that may be generic or imported.
+/// Verifies a module, and lowers what its roots reach. None of that may be generic or imported.
 pub fn lower(module: &Module, options: &LowerOptions) -> Result<Program, LowerError> {
+    ir::verify(module)?;
     let mut lowering = Lowering::with_forms(module, options)?;
     for (func, _) in module.functions().filter(|(_, function)| function.is_root()) {
         lowering.add_root(func)?;
@@ -124,10 +125,10 @@ impl<'m> Lowering<'m> {
 
     fn new(module: &'m Module, options: &'m LowerOptions) -> Self {
         let program = Program {
-            functions: PrimaryMap::new(),
-            data: PrimaryMap::new(),
-            regions: PrimaryMap::new(),
-            files: PrimaryMap::new(),
+            functions: Table::new(),
+            data: Table::new(),
+            regions: Table::new(),
+            files: Table::new(),
             state: Data::new(0),
             settings: Data::new(0),
             main: None,

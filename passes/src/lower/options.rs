@@ -84,6 +84,9 @@ impl Default for LowerOptions {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LowerError {
+    /// The module does not verify.
+    #[error(transparent)]
+    Invalid(#[from] groat_ir::VerifyError),
     /// There is no encoding of this name.
     #[error("unknown encoding `{0}`: expected union, heap, tagged, range or nanbox")]
     UnknownEncoding(String),

@@ -51,6 +51,7 @@ impl Lowering<'_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value], checked: bool) -> Parts {
         use Intrinsic::*;
         let format = |letter: u8| (Service::FormatFloat, Some(bits(Scalar::I32, letter.into())));
+        #[deny(clippy::wildcard_enum_match_arm)]
         let (service, last) = match intrinsic {
             Print => (Service::Print, None),
             PrintError => (Service::PrintError, None),
@@ -66,6 +67,7 @@ impl Lowering<'_> {
             FormatGeneral => format(b'g'),
             ParseInt => return self.parse(Service::ParseInt, args[0], Scalar::I64),
             ParseFloat => return self.parse(Service::ParseFloat, args[0], Scalar::F64),
+            _ => unreachable!("Groat's crates have one version"),
         };
         if intrinsic == Arg && checked {
             let count = self.service(Service::ArgCount, &[])[0];

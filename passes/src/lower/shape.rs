@@ -188,6 +188,7 @@ impl<'m> Shapes<'m> {
 
     fn build(&self, ty: Type, groups: &[Types]) -> Option<Shape> {
         use TypeKind::*;
+        #[deny(clippy::wildcard_enum_match_arm)]
         Some(match self.module.kind(ty) {
             Bool | Int(_) | Float(_) | Ptr => Shape::of_parts(&[Part::plain(scalar_of(ty)?)], None),
             GcPtr => Shape::of_parts(&[Part::POINTER], None),
@@ -203,6 +204,7 @@ impl<'m> Shapes<'m> {
                 niche_enum(&variants).unwrap_or_else(|| tagged_enum(&variants))
             }
             Tuple(_) | Named(..) => self.product(groups.first()?)?,
+            _ => unreachable!("Groat's crates have one version"),
         })
     }
 

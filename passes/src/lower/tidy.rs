@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
-use crate::lowered::{Block, BlockData, Body, Edge, Local, Op, Terminator, Value};
+use crate::lowered::{Block, BlockData, Body, Edge, Local, Op, Table, Terminator, Value};
 
 /// The nodes that `entry` reaches. Of a node's successors, the first comes first.
 pub(super) fn reverse_postorder<N: EntityRef>(entry: N, mut successors: impl FnMut(N) -> Vec<N>) -> Vec<N> {
@@ -36,9 +36,8 @@ fn sort(body: &mut Body) {
     let order = reverse_postorder(Block::ENTRY, successors);
     let mut numbers = SecondaryMap::with_default(Block::ENTRY);
     order.iter().enumerate().for_each(|(position, &block)| numbers[block] = Block::new(position));
-    let mut old: Vec<Option<BlockData>> =
-        std::mem::take(&mut body.blocks).into_iter().map(|(_, data)| Some(data)).collect();
-    body.blocks = order.iter().filter_map(|block| old[block.index()].take()).collect::<PrimaryMap<_, _>>();
+    let mut old: Vec<Option<BlockData>> = std::mem::take(&mut body.blocks).into_values().map(Some).collect();
+    body.blocks = Table::of(order.iter().filter_map(|block| old[block.index()].take()));
     for edge in body.blocks.values_mut().flat_map(|block| block.terminator.edges_mut()) {
         edge.block = numbers[edge.block];
     }
@@ -175,7 +174,7 @@ fn spread_cold(body: &mut Body) {
     let mut is_warm = SecondaryMap::<Block, bool>::new();
     is_warm[Block::ENTRY] = true;
     body.blocks[Block::ENTRY].cold = false;
-    for (block, data) in &mut body.blocks {
+    for (block, data) in body.blocks.iter_mut() {
         data.cold |= !is_warm[block];
         data.terminator.edges().for_each(|edge| is_warm[edge.block] |= !data.cold);
     }

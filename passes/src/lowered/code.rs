@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::entity_impl;
 use groat_ir::{BinaryOp, CompareOp, ConvertOp, MathFn, UnaryOp};
 use smallvec::SmallVec;
 
-use super::{Data, File, Func, ObjectKind, Region};
+use super::{Data, File, Func, ObjectKind, Region, Table};
 
 /// A block of one body.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -169,10 +169,16 @@ pub enum Op {
 pub struct Inst {
     /// What it does.
     pub op: Op,
-    /// Its results: none for a store, any number for a call, else one.
-    pub results: SmallVec<[Local; 2]>,
+    pub(crate) results: SmallVec<[Local; 2]>,
     /// Where it came from.
     pub location: Option<Location>,
+}
+
+impl Inst {
+    /// Its results: none for a store, any number for a call, else one.
+    pub fn results(&self) -> &[Local] {
+        &self.results
+    }
 }
 
 /// A transfer to a block.
@@ -234,9 +240,9 @@ pub struct LocalData {
 #[non_exhaustive]
 pub struct Body {
     /// Its blocks. All are reachable and they are in reverse postorder, so a definition comes before its uses.
-    pub blocks: PrimaryMap<Block, BlockData>,
+    pub blocks: Table<Block, BlockData>,
     /// Its locals. Some have no definition and no use.
-    pub locals: PrimaryMap<Local, LocalData>,
+    pub locals: Table<Local, LocalData>,
 }
 
 impl Body {

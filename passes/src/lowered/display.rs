@@ -15,7 +15,7 @@ impl Display for Scalar {
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let listing = Listing { program: self, body: &Body::default() };
-        for (data, object) in &self.data {
+        for (data, object) in self.data.iter() {
             write!(f, "{data} {:?}: {:?}, {} bytes", object.name, object.kind, object.bytes.len())?;
             if object.kind == DataKind::Text {
                 write!(f, " \"{}\"", object.bytes.escape_ascii())?;
@@ -46,7 +46,7 @@ fn write_function(f: &mut Formatter<'_>, program: &Program, function: &Function)
     let Some(body) = &function.body else { return writeln!(f) };
     let listing = Listing { program, body };
     writeln!(f, " {{")?;
-    for (block, data) in &body.blocks {
+    for (block, data) in body.blocks.iter() {
         writeln!(f, "{block}({}):{}", listing.definitions(&data.params), if data.cold { " cold" } else { "" })?;
         for inst in &data.insts {
             let equals = if inst.results.is_empty() { "" } else { " = " };

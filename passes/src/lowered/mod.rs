@@ -6,20 +6,25 @@
 //!
 //! All the state of a running program is in its [`Data`], so each loaded copy is an independent instance and no
 //! function needs a context argument.
+//!
+//! A backend must handle all of this form, so its enums are closed. It grows only by [`Service`]s, which a backend calls
+//! by their symbols, and by the IR's scalar operations.
 
 mod code;
 mod display;
 mod service;
+mod table;
 
 use std::sync::Arc;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::entity_impl;
 use groat_ir::{Attributes, Type};
 
 pub use code::{
     Address, Block, BlockData, Body, Callee, Edge, Inst, Local, LocalData, Location, Op, Scalar, Terminator, Value,
 };
 pub use service::{ObjectKind, Service, state};
+pub use table::{Key, Table};
 
 /// The most results that a function has. Lowering passes any others through static data.
 pub const MAX_RESULTS: usize = 8;
@@ -49,13 +54,13 @@ entity_impl!(File, "file");
 #[non_exhaustive]
 pub struct Program {
     /// Its functions, and those that it imports.
-    pub functions: PrimaryMap<Func, Function>,
+    pub functions: Table<Func, Function>,
     /// Its static data.
-    pub data: PrimaryMap<Data, DataObject>,
+    pub data: Table<Data, DataObject>,
     /// The classes of memory that it accesses.
-    pub regions: PrimaryMap<Region, RegionData>,
+    pub regions: Table<Region, RegionData>,
     /// The paths of its source files.
-    pub files: PrimaryMap<File, String>,
+    pub files: Table<File, String>,
     /// The runtime's state, a `groat_runtime`: [`state::BYTES`] zero bytes.
     pub state: Data,
     /// The `groat_settings` that a host passes to `groat_enter`.

@@ -71,7 +71,7 @@ pub(super) fn from_roots(module: &mut Module, params: &Params) -> Copied {
 impl Copier<'_> {
     /// The copy of `original` at `arguments`, which are written in the current item.
     fn request(&mut self, original: Item, arguments: TypeList) -> Copied<Item> {
-        let mut concrete = Types::from_slice(self.module.types(arguments));
+        let mut concrete = Types::from(self.module.types(arguments));
         for (position, ty) in concrete.iter_mut().enumerate() {
             *ty = if self.params.matters(original, position) { self.ty(*ty)? } else { Type::UNIT };
         }

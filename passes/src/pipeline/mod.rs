@@ -131,6 +131,11 @@ impl Pipeline {
         Self { options, ..self }
     }
 
+    /// The options, to change in place.
+    pub fn options_mut(&mut self) -> &mut Options {
+        &mut self.options
+    }
+
     fn then(self, passes: &[Transform]) -> Self {
         passes.iter().fold(self, |pipeline, &pass| pipeline.with(pass))
     }

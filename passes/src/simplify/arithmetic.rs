@@ -66,7 +66,7 @@ struct Rules<'a> {
 }
 
 fn rewrite(inst: &mut Inst, op: Op, args: &[Value]) -> Option<Value> {
-    (inst.op, inst.args) = (op, Values::from_slice(args));
+    (inst.op, inst.args) = (op, Values::from(args));
     None
 }
 

@@ -126,7 +126,7 @@ impl Folder<'_> {
         }
         self.known.define(inst, self.block);
         if inst.op == Op::Unbox {
-            let (boxed, args) = (inst.args[0], Values::from_slice(&[result.into()]));
+            let (boxed, args) = (inst.args[0], Values::from([result.into()]));
             let key = (Construction { op: Op::Box, args }, self.module.type_of(self.body, boxed));
             self.available.insert(key, (self.block, boxed));
         } else if let Some(rebuilt) = self.known.definition(result.into()).filter(|_| is_twin(inst)) {
@@ -310,7 +310,7 @@ impl Folder<'_> {
             match self.known.construction(callee, self.block)? {
                 Construction { op: Op::Closure(instance), args: captures } => {
                     call.callee = Callee::Direct(instance);
-                    call.args.insert_many(0, captures);
+                    call.args = captures.into_iter().chain(call.args.iter().copied()).collect();
                     self.change.raise(Change::Code);
                 }
                 ready => return Some(give(call, ready.args)),

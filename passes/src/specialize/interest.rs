@@ -98,6 +98,7 @@ impl Interests {
         };
         for block in body.blocks().rev() {
             let terminator = &body[block].terminator;
+            #[deny(clippy::wildcard_enum_match_arm)]
             match terminator {
                 Terminator::Jump(edge) => {
                     is_header[edge.block] |= edge.block <= block;
@@ -108,15 +109,15 @@ impl Interests {
                         add(&mut locals, arg, interest);
                     }
                 }
-                &(Terminator::Branch { condition: value, .. }
+                Terminator::Branch { condition: value, .. }
                 | Terminator::Switch { value, .. }
-                | Terminator::Match { value, .. }) => {
-                    let mut interest = self.interest_in(module.type_of(body, value));
+                | Terminator::Match { value, .. } => {
+                    let mut interest = self.interest_in(module.type_of(body, *value));
                     terminator
                         .edges()
                         .flat_map(|edge| &body[edge.block].params)
                         .for_each(|&field| interest |= locals[field]);
-                    add(&mut locals, value, interest);
+                    add(&mut locals, *value, interest);
                 }
                 Terminator::Call(call) => match call.callee {
                     Callee::Closure(closure) => {
@@ -131,6 +132,7 @@ impl Interests {
                     }
                 },
                 Terminator::Return(_) | Terminator::Throw(_) | Terminator::Trap(_) => {}
+                _ => unreachable!("Groat's crates have one version"),
             }
             for inst in body[block].insts.iter().rev() {
                 let wanted = inst.result.map_or(Interest(0), |result| locals[result]);

@@ -200,6 +200,7 @@ impl Search<'_> {
     /// Whether the terminator of `block` forces the thunk. If not, the search goes on along its edges.
     fn ends_by_forcing(&mut self, block: Block) -> Result<bool, Doubt> {
         let body = self.body;
+        #[deny(clippy::wildcard_enum_match_arm)]
         match &body[block].terminator {
             Terminator::Jump(edge) => Ok(self.is_handed_on(&edge.args, self.func, &body[edge.block].params)),
             Terminator::Branch { .. } | Terminator::Switch { .. } | Terminator::Match { .. } => Ok(false),
@@ -220,6 +221,7 @@ impl Search<'_> {
                     _ => self.cross(effects()).map(|()| false),
                 }
             }
+            _ => unreachable!("Groat's crates have one version"),
         }
     }
 }

@@ -34,7 +34,7 @@ impl Shape {
     /// The types that replace `ty`.
     pub(super) fn parts(self, module: &Module, ty: Type) -> Types {
         match self {
-            Self::Whole => Types::from_slice(&[ty]),
+            Self::Whole => Types::from([ty]),
             Self::Unused | Self::Known(_) => Types::new(),
             Self::Parts(Op::Make(case)) => module.case_fields(ty, case).unwrap_or_default(),
             Self::Parts(_) => module.product_fields(ty).unwrap_or_else(|| module.type_arguments(ty)),

@@ -7,6 +7,7 @@ use crate::syntax::{Scalar, Type};
 
 /// How the generated IR represents Bril's values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
 pub enum Values {
     /// Scalars and instructions: what the optimizer should make of the others
     Raw,

@@ -29,6 +29,8 @@ impl Drop for Owned {
     }
 }
 
+impl groat_ir::host::Executor for Jit {}
+
 impl Guest for Jit {
     fn run_main(&mut self) -> Result<i32, Failure> {
         let instance = &*self.instance;

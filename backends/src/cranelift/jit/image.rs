@@ -29,7 +29,7 @@ impl Image {
     pub(super) fn load(program: &Program, options: &Options) -> Result<Self, Error> {
         let target = Target::new(options, Destination::Memory)?;
         let mut code = compile(program, &target, options)?;
-        for (func, function) in &program.functions {
+        for (func, function) in program.functions.iter() {
             if let Linkage::Extern { .. } = function.linkage {
                 let mut context = Context::for_function(stubs::host_call(program, &target, func));
                 code.push(Code::compile(Symbol::Func(func), &target, &mut context)?);

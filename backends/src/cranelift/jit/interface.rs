@@ -58,7 +58,7 @@ impl Interface {
             let export = Export { entry: entry.entry, signature: Signature::of(declared), params, result };
             interface.exports.insert(entry.name.clone(), export);
         }
-        for (func, lowered) in &program.functions {
+        for (func, lowered) in program.functions.iter() {
             let Linkage::Extern { params, .. } = &lowered.linkage else { continue };
             let (name, declared) = (&lowered.name, foreign[&*lowered.name]);
             let function = host.bind(name, &Signature::of(declared))?;

@@ -10,6 +10,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use groat_ir::host::Host;
+use groat_ir::interp::Allocations;
 use groat_ir::{Module, Op};
 use groat_passes::lowered::Program;
 use groat_passes::{LowerOptions, OptLevel, Pipeline, lower};
@@ -48,7 +49,7 @@ pub struct Jit {
 /// How a [`Jit`] compiles its module.
 #[derive(Clone, Debug)]
 pub struct JitOptions {
-    /// The passes to run. The default is `-O2`.
+    /// The passes to run. The default is `-O2`. They are told the encoding that is in `lower`.
     pub pipeline: Pipeline,
     /// How to lower the result.
     pub lower: LowerOptions,
@@ -87,7 +88,9 @@ impl Jit {
         if !options.trusted {
             check_safety(&module)?;
         }
-        options.pipeline.run(&mut module)?;
+        let mut pipeline = options.pipeline.clone();
+        pipeline.options_mut().dyn_encoding = options.lower.dyn_encoding;
+        pipeline.run(&mut module).map_err(|error| Error::Pipeline(error.diagnostic(&module)))?;
         let program = lower(&module, &options.lower)?;
         let interface = Interface::new(&module, &program, &host)?;
         Ok(Self { instance: Instance::new(Image::load(&program, &options.backend)?, interface, host)? })
@@ -98,12 +101,14 @@ impl Jit {
         Ok(Self { instance: Instance::new(Image::load(program, options)?, Interface::standalone(program), host)? })
     }
 
-    /// How many objects it has allocated, and how many bytes, if [`LowerOptions::count_allocations`] was set.
-    pub fn allocations(&self) -> Option<(u64, u64)> {
-        let (image, mut bytes) = (&self.instance.image, 0);
+    /// What it has allocated so far, if [`LowerOptions::count_allocations`] was set.
+    pub fn allocations(&self) -> Option<Allocations> {
+        let (image, mut total) = (&self.instance.image, Allocations::default());
         // SAFETY: both addresses are the image's.
-        let (settings, count) = unsafe { (&*image.settings, runtime::groat_allocations(image.state, &mut bytes)) };
-        (settings.count_allocations != 0).then_some((count, bytes))
+        unsafe {
+            total.objects = runtime::groat_allocations(image.state, &mut total.bytes);
+            ((*image.settings).count_allocations != 0).then_some(total)
+        }
     }
 }
 

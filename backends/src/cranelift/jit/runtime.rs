@@ -67,8 +67,10 @@ macro_rules! libm {
             unsafe extern "C" {
                 $($(#[$link])? fn $name($($param: f64),*) -> f64;)*
             }
+            #[deny(clippy::wildcard_enum_match_arm)]
             match function {
                 $(MathFn::$variant => $name as *const u8,)*
+                _ => unreachable!("Groat's crates have one version"),
             }
         }
     };

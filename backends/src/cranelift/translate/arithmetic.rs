@@ -29,6 +29,7 @@ pub(super) fn reciprocal(scalar: Scalar, bits: u64) -> Option<u64> {
 
 pub(super) fn unary(builder: &mut FunctionBuilder, op: UnaryOp, scalar: Scalar, x: ir::Value) -> ir::Value {
     let ins = builder.ins();
+    #[deny(clippy::wildcard_enum_match_arm)]
     match op {
         UnaryOp::Neg => ins.ineg(x),
         // Unlike an exclusive or, a comparison folds into the branch that uses it.
@@ -44,11 +45,13 @@ pub(super) fn unary(builder: &mut FunctionBuilder, op: UnaryOp, scalar: Scalar, 
         UnaryOp::Ceil => ins.ceil(x),
         UnaryOp::FTrunc => ins.trunc(x),
         UnaryOp::Nearest => ins.nearest(x),
+        _ => unreachable!("Groat's crates have one version"),
     }
 }
 
 pub(super) fn binary(builder: &mut FunctionBuilder, op: BinaryOp, x: ir::Value, y: ir::Value) -> ir::Value {
     let ins = builder.ins();
+    #[deny(clippy::wildcard_enum_match_arm)]
     match op {
         BinaryOp::Add => ins.iadd(x, y),
         BinaryOp::Sub => ins.isub(x, y),
@@ -68,11 +71,13 @@ pub(super) fn binary(builder: &mut FunctionBuilder, op: BinaryOp, x: ir::Value, 
         BinaryOp::FMul => ins.fmul(x, y),
         BinaryOp::FDiv => ins.fdiv(x, y),
         BinaryOp::CopySign => ins.fcopysign(x, y),
+        _ => unreachable!("Groat's crates have one version"),
     }
 }
 
 pub(super) fn compare(builder: &mut FunctionBuilder, op: CompareOp, x: ir::Value, y: ir::Value) -> ir::Value {
     let ins = builder.ins();
+    #[deny(clippy::wildcard_enum_match_arm)]
     match op {
         CompareOp::Eq => ins.icmp(IntCC::Equal, x, y),
         CompareOp::Ne => ins.icmp(IntCC::NotEqual, x, y),
@@ -95,6 +100,7 @@ pub(super) fn compare(builder: &mut FunctionBuilder, op: CompareOp, x: ir::Value
         CompareOp::SMulOverflows => ins.smul_overflow(x, y).1,
         CompareOp::UAddOverflows => ins.uadd_overflow(x, y).1,
         CompareOp::UMulOverflows => ins.umul_overflow(x, y).1,
+        _ => unreachable!("Groat's crates have one version"),
     }
 }
 
@@ -105,6 +111,7 @@ pub(super) fn convert(builder: &mut FunctionBuilder, op: ConvertOp, to: Scalar, 
         return x;
     }
     let ins = builder.ins();
+    #[deny(clippy::wildcard_enum_match_arm)]
     match op {
         ConvertOp::SExt => ins.sextend(to, x),
         ConvertOp::ZExt => ins.uextend(to, x),
@@ -116,5 +123,6 @@ pub(super) fn convert(builder: &mut FunctionBuilder, op: ConvertOp, to: Scalar, 
         ConvertOp::FConv if to == types::F64 => ins.fpromote(to, x),
         ConvertOp::FConv => ins.fdemote(to, x),
         ConvertOp::Bitcast => ins.bitcast(to, MemFlagsData::new(), x),
+        _ => unreachable!("Groat's crates have one version"),
     }
 }

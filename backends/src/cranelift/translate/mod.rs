@@ -32,7 +32,7 @@ pub(super) fn translate(
     clif.name = ir::UserFuncName::User(Symbol::Func(func).encode());
     clif.signature = target.signature(&program.functions[func]);
     let mut predecessors = SecondaryMap::<Block, (u32, Option<Block>)>::new();
-    for (block, data) in &body.blocks {
+    for (block, data) in body.blocks.iter() {
         data.terminator
             .edges()
             .for_each(|edge| predecessors[edge.block] = (predecessors[edge.block].0 + 1, Some(block)));
@@ -107,7 +107,7 @@ impl Translator<'_> {
     }
 
     fn translate_blocks(&mut self) {
-        for (block, data) in &self.body.blocks {
+        for (block, data) in self.body.blocks.iter() {
             let Some(clif) = self.expansion.blocks[block].expand() else { continue };
             self.expansion.current = Some(block);
             self.builder.switch_to_block(clif);
@@ -126,7 +126,7 @@ impl Translator<'_> {
     }
 
     fn instruction(&mut self, inst: &Inst) {
-        let result_scalar = || self.body.locals[inst.results[0]].scalar;
+        let result_scalar = || self.body.locals[inst.results()[0]].scalar;
         let result = match inst.op {
             Op::Unary(op, x) => {
                 let operand = self.value(x);
@@ -171,9 +171,9 @@ impl Translator<'_> {
             Op::Load { address, region, .. } => self.load(address, region),
             Op::Store { address, region, value } => return self.store(address, region, value),
             Op::Allocate { bytes, kind } => self.allocate(bytes, kind),
-            Op::Call(callee, ref args) => return self.call(callee, args, &inst.results),
+            Op::Call(callee, ref args) => return self.call(callee, args, inst.results()),
         };
-        self.expansion.locals.insert(inst.results[0], result);
+        self.expansion.locals.insert(inst.results()[0], result);
     }
 
     fn call(&mut self, callee: Callee, args: &[Value], results: &[Local]) {

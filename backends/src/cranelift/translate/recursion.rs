@@ -60,7 +60,7 @@ fn quick_blocks(body: &Body) -> SecondaryMap<Block, bool> {
     }
     let mut quick = SecondaryMap::<Block, bool>::new();
     quick[Block::ENTRY] = returns[Block::ENTRY];
-    for (block, data) in &body.blocks {
+    for (block, data) in body.blocks.iter() {
         for edge in data.terminator.edges() {
             quick[edge.block] |= quick[block] && returns[edge.block];
         }

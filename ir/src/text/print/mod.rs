@@ -19,7 +19,8 @@ const LIST_WIDTH: usize = 80;
 /// Prints a module, or parts of it. `module.to_string()` is the same as `Printer::new(&module).to_string()`.
 ///
 /// Each function is numbered on its own, so a change in one leaves the text of the others alone. Blocks come in
-/// reverse postorder, and unreachable ones are left out.
+/// reverse postorder, and unreachable ones are left out. The module need not verify, but as with indexing, a handle
+/// that is not the module's is a panic.
 pub struct Printer<'a> {
     module: &'a Module,
     names: Names,
@@ -50,6 +51,7 @@ impl<'a> Printer<'a> {
     /// The text of a function without its closing brace, cut at each label.
     ///
     /// A piece holds several blocks where calls are written as ordinary lines. The first piece has the header.
+    #[doc(hidden)]
     pub fn blocks(&self, func: Func) -> Vec<(Vec<Block>, String)> {
         let function = &self.module[func];
         let terms = self.terms(&function.type_params);

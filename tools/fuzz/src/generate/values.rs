@@ -88,6 +88,7 @@ impl Generator {
     }
 
     pub(super) fn construct(&mut self, ty: Type) -> Value {
+        #[deny(clippy::wildcard_enum_match_arm)]
         let (op, parts) = match self.kind(ty) {
             TypeKind::Bool | TypeKind::Int(_) | TypeKind::Float(_) | TypeKind::Ptr | TypeKind::GcPtr => {
                 return self.scalar(ty);
@@ -116,6 +117,7 @@ impl Generator {
             TypeKind::Array(element) | TypeKind::Slice(element) => return self.sequence(ty, element),
             TypeKind::Lazy(value) if self.chance(15) => (Op::Ready, vec![value]),
             TypeKind::Lazy(_) | TypeKind::Fn(..) => return self.suspension(ty),
+            _ => unreachable!("Groat's crates have one version"),
         };
         let operands = self.values(&parts);
         self.b.op_as(op, ty, operands)

@@ -17,6 +17,7 @@ fn constant_within(module: &Module, ty: Type, depth: u32) -> Option<Const> {
         Some(module.intern_const(ty, ConstKind::Build(op, parts)))
     };
     let make = |case| build(Op::Make(case), &module.case_fields(ty, case)?);
+    #[deny(clippy::wildcard_enum_match_arm)]
     match module.kind(ty) {
         TypeKind::Bool => Some(module.literal(true)),
         TypeKind::Int(width) => Some(module.literal(Literal::int(width, 1))),
@@ -35,6 +36,7 @@ fn constant_within(module: &Module, ty: Type, depth: u32) -> Option<Const> {
         TypeKind::Slice(_) if ty == Type::STRING => Some(module.string("a")),
         TypeKind::Slice(element) => build(Op::SliceOf, &[element]),
         TypeKind::Ref(_) | TypeKind::Object(..) | TypeKind::Array(_) | TypeKind::Fn(..) | TypeKind::Param(_) => None,
+        _ => unreachable!("Groat's crates have one version"),
     }
 }
 
@@ -50,7 +52,7 @@ pub(super) fn value(module: &Module, body: &Body, block: Block, index: usize, ty
         std::iter::successors(Some(block), |&block| cfg.immediate_dominator(block)).find_map(|above| {
             let insts = body[above].insts.iter().take(if above == block { index } else { usize::MAX });
             let defined = body[above].params.iter().copied().chain(insts.filter_map(|inst| inst.result));
-            defined.filter(|&local| body[local].ty == ty).last().map(Value::Local)
+            defined.filter(|&local| body[local].ty == ty).next_back().map(Value::Local)
         })
     })
 }
