@@ -12,7 +12,7 @@ use cranelift_module::{FuncId, ModuleReloc};
 use groat_passes::lowered::{Body, Func, Program};
 use indexmap::IndexSet;
 
-use super::layout::orient_branches;
+use super::polish::polish;
 use super::symbol::Symbol;
 use super::target::Target;
 use super::translate::translate;
@@ -36,7 +36,7 @@ impl Code {
     pub(super) fn compile(symbol: Symbol, target: &Target, context: &mut Context) -> Result<Self, Error> {
         if let Some(optimizer) = &target.optimizer {
             context.optimize(&**optimizer, &mut ControlPlane::default()).map_err(explain)?;
-            orient_branches(context);
+            polish(context);
         }
         context.compile(&*target.isa, &mut ControlPlane::default()).map_err(|error| explain(error.inner))?;
         let buffer = &context.compiled_code().expect("it was just compiled").buffer;

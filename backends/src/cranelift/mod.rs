@@ -1,13 +1,13 @@
 //! The Cranelift backend.
 //!
-//! [`translate`] turns one function into CLIF, and [`compile`] all of them into machine code. [`define`] then puts that
-//! in an [`object`] file or in the memory of a [`jit`].
+//! [`translate`] turns one function into CLIF, and [`compile`] all of them into machine code, by way of Cranelift's
+//! optimizer and [`polish`]. [`define`] then puts that in an [`object`] file or in the memory of a [`jit`].
 
 mod compile;
 mod define;
 mod jit;
-mod layout;
 mod object;
+mod polish;
 mod stubs;
 mod symbol;
 mod target;

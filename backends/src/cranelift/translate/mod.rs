@@ -45,6 +45,7 @@ pub(super) fn translate(
         body,
         builder: FunctionBuilder::new(clif, scratch),
         callees: FxHashMap::default(),
+        globals: FxHashMap::default(),
         regions: Regions::new(program, body),
         predecessors,
         indices: select::indices(body),
@@ -67,6 +68,7 @@ struct Translator<'a> {
     body: &'a Body,
     builder: FunctionBuilder<'a>,
     callees: FxHashMap<Symbol, ir::FuncRef>,
+    globals: FxHashMap<Symbol, ir::GlobalValue>,
     regions: Regions,
     /// How many edges lead to each block, and where one of them is from.
     predecessors: SecondaryMap<Block, (u32, Option<Block>)>,
@@ -231,10 +233,8 @@ impl Translator<'_> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
-    /// Each use has a global value of its own. Cranelift would otherwise keep the address in a register, or spill it,
-    /// where one instruction makes it again.
     fn address_of(&mut self, data: Symbol) -> ir::Value {
-        let global = data.global(self.builder.func);
+        let global = *self.globals.entry(data).or_insert_with(|| data.global(self.builder.func));
         self.builder.ins().symbol_value(WORD, global)
     }
 

@@ -7,10 +7,10 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::{InstBuilder, InstructionData};
 
-/// Inverts each branch whose second target leaves a loop that its first stays in. The optimizer would undo that, so
-/// this comes after it, and relies on the graph that it leaves in `context`.
+use super::definition;
+
+/// Inverts each branch whose second target leaves a loop that its first stays in.
 pub(super) fn orient_branches(context: &mut Context) {
-    context.compute_loop_analysis();
     let loops = &context.loop_analysis;
     let mut cursor = FuncCursor::new(&mut context.func);
     while let Some(block) = cursor.next_block() {
@@ -25,7 +25,7 @@ pub(super) fn orient_branches(context: &mut Context) {
             continue;
         }
         cursor.goto_inst(branch);
-        let opposite = match cursor.func.dfg.value_def(arg).inst().map(|inst| cursor.func.dfg.insts[inst]) {
+        let opposite = match definition(cursor.func, arg) {
             Some(InstructionData::IntCompare { cond, args: [x, y], .. }) => cursor.ins().icmp(cond.complement(), x, y),
             Some(InstructionData::FloatCompare { cond, args: [x, y], .. }) => {
                 cursor.ins().fcmp(cond.complement(), x, y)
@@ -34,6 +34,4 @@ pub(super) fn orient_branches(context: &mut Context) {
         };
         cursor.func.dfg.insts[branch] = InstructionData::Brif { opcode, arg: opposite, blocks: [second, first] };
     }
-    // It holds the old order.
-    context.domtree.clear();
 }
