@@ -5,7 +5,7 @@
 use std::fmt::{self, Display};
 
 use groat_ir::{BinaryOp, CompareOp, ConvertOp, UnaryOp};
-use groat_passes::lowered::{Address, Callee, Inst, Linkage, Op, Region, Scalar, Signature, Value};
+use groat_passes::lowered::{Address, Callee, Inst, Linkage, Local, Op, Region, Scalar, Signature, Value};
 
 use super::function::Writer;
 use super::names::{c_type, parameter_list, result_type, signed_type};
@@ -119,6 +119,17 @@ impl Writer<'_, '_> {
         values.iter().map(|&value| self.value(value).0).collect::<Vec<_>>().join(", ")
     }
 
+    /// The value that an edge gives to a parameter.
+    pub(super) fn argument(&self, param: Local, value: Value) -> Expression {
+        let bitcast_from = |value: &Value| match self.nesting.nested[value.local()?]?.op {
+            Op::Convert(ConvertOp::Bitcast, source) => Some(source),
+            _ => None,
+        };
+        let was_float = std::iter::successors(Some(value), bitcast_from).any(|value| self.body.scalar(value).is_float());
+        let is_stored_word = !self.body.scalar(value).is_float() && self.nesting.stores[param] == self.nesting.uses[param];
+        if was_float && is_stored_word { tight(format!("IN_WORD({})", self.value(value))) } else { self.value(value) }
+    }
+
     /// An operand that has its own type even if it is a literal.
     pub(super) fn typed(&self, value: Value) -> Expression {
         match value {
@@ -215,6 +226,9 @@ impl Writer<'_, '_> {
     }
 
     fn place(&self, address: Address, region: Region) -> String {
+        if let Address { base: Value::Data(data, start @ 1..), index: None, offset: 0 } = address {
+            return format!("AT({}, {}, {start})", self.unit.regions[region], self.value(Value::Data(data, 0)));
+        }
         let (name, base) = (&self.unit.regions[region], self.value(address.base));
         match address.index {
             Some((index, stride))

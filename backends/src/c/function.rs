@@ -282,9 +282,9 @@ impl Writer<'_, '_> {
             if last_reader.get(&to).is_some_and(|&reader| reader > position) {
                 late.push((to, self.identifiers.prefixed("next_", &self.names[to])));
                 let (ty, name) = (c_type(self.body.locals[to].scalar), &late[late.len() - 1].1);
-                self.line(format!("{ty} {name} = {};", self.value(from)));
+                self.line(format!("{ty} {name} = {};", self.argument(to, from)));
             } else {
-                self.assign(to, self.value(from));
+                self.assign(to, self.argument(to, from));
             }
         }
         late.into_iter().for_each(|(to, name)| self.assign(to, name));

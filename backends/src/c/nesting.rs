@@ -10,10 +10,13 @@ use super::structure::Node;
 /// How deep an expression may be.
 const MAX_DEPTH: u32 = 8;
 
+#[derive(Default)]
 pub(super) struct Nesting<'a> {
     /// The instruction that stands in for a local which has no variable.
     pub(super) nested: SecondaryMap<Local, Option<&'a Inst>>,
     pub(super) uses: SecondaryMap<Local, u32>,
+    /// How many of those uses store it.
+    pub(super) stores: SecondaryMap<Local, u32>,
     /// The block in which a variable can be declared as it is first assigned.
     pub(super) declared_in: SecondaryMap<Local, Option<Block>>,
 }
@@ -39,8 +42,12 @@ fn operands(block: &BlockData) -> impl Iterator<Item = Local> {
 impl<'a> Nesting<'a> {
     /// `may_nest` can refuse an instruction, given the location of the statement that it would join.
     pub(super) fn new(body: &'a Body, nodes: &[Node], may_nest: impl Fn(&Inst, Option<Location>) -> bool) -> Self {
-        let mut this =
-            Self { nested: SecondaryMap::new(), uses: SecondaryMap::new(), declared_in: SecondaryMap::new() };
+        let mut this = Self::default();
+        for inst in body.blocks.values().flat_map(|block| &block.insts) {
+            if let Op::Store { value: Value::Local(stored), .. } = inst.op {
+                this.stores[stored] += 1;
+            }
+        }
         body.blocks.values().flat_map(operands).for_each(|local| this.uses[local] += 1);
         let mut sites = SecondaryMap::new();
         body.blocks.iter().for_each(|(block, data)| this.nest(block, data, &mut sites, &may_nest));

@@ -44,6 +44,10 @@ static union { groat_runtime rt; char bytes[GROAT_STATE_BYTES]; } groat_state;
 #define AT(name, base, offset) ((struct region_##name *)((ptr)(base) + (i64)(offset)))->value
 #define ELEMENT(name, sequence, index) ((struct region_##name *)((ptr)(sequence) + 8))[index].value
 
+/* Static data is accessed by regions too, which a member of type char allows. */
+#define WORDS(name, type, count) union name { type words[count]; char any; } name
+#define STRING(name, capacity) struct { u64 length; char bytes[capacity]; } name
+
 #define NEW(bytes, kind) groat_new(bytes, GROAT_##kind)
 INLINE ptr groat_new(u64 bytes, i32 kind) {
   u64 object = groat_state.rt.runs[bytes / 8 - 1][kind].cursor;
@@ -67,6 +71,9 @@ INLINE double groat_hidden(double x) { __asm__("" : "+r"(x)); return x; }
   INLINE u##n groat_bits##n(type x) { return (union { type x; u##n bits; }){x}.bits; } \
   INLINE type groat_float##n(u##n bits) { return (union { u##n bits; type x; }){bits}.x; }
 GROAT_FLOAT(float, 32) GROAT_FLOAT(double, 64)
+
+/* Where the bits of a float meet an integer on their way to memory, gcc would move both to a vector register. */
+#define IN_WORD(x) __extension__({ __auto_type groat_w = x; __asm__("" : "+r"(groat_w)); groat_w; })
 
 #define GROAT_OVERFLOWS(sign, type, op, n) \
   INLINE _Bool groat_##sign##op##_overflows##n(u##n x, u##n y) { \

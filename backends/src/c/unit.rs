@@ -179,20 +179,15 @@ impl<'a> Unit<'a> {
             let constant = if object.kind == DataKind::Constant { "const " } else { "" };
             let (name, words) = (&self.data[data], object.bytes.len() / 8);
             if let Some(string) = as_string(object) {
-                let fields = format!("u64 length; char bytes[{}];", object.bytes.len() - 7);
-                _ = writeln!(
-                    first,
-                    "static const struct {{ {fields} }} {name} = {{{}, {}}};",
-                    string.len(),
-                    quoted(string)
-                );
+                let (capacity, length) = (object.bytes.len() - 7, string.len());
+                _ = writeln!(first, "static const STRING({name}, {capacity}) = {{{length}, {}}};", quoted(string));
             } else if !object.relocations.is_empty() {
-                _ = writeln!(first, "static {constant}ptr {name}[{words}];");
-                _ = writeln!(last, "static {constant}ptr {name}[{words}] = {};", self.initializer(object, Scalar::Ptr));
+                _ = writeln!(first, "static {constant}WORDS({name}, ptr, {words});");
+                _ = writeln!(last, "static {constant}union {name} {name} = {{{}}};", self.initializer(object, Scalar::Ptr));
             } else {
                 _ = writeln!(
                     first,
-                    "static {constant}u64 {name}[{words}] = {};",
+                    "static {constant}WORDS({name}, u64, {words}) = {{{}}};",
                     self.initializer(object, Scalar::I64)
                 );
             }
