@@ -14,6 +14,18 @@ use crate::{DynEncoding, Options};
 /// How many times the search for boxes that break cycles looks again, before it keeps all that are left on one.
 const CYCLE_ROUNDS: usize = 6;
 
+/// How many classes are searched to see whether a box holds another of its class directly.
+const NEARBY: usize = 32;
+
+/// The claim of a box to be the one that stays on a cycle of types. The greatest wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// A thin wrapper such as an option goes, so that a node holds its scalars inline.
+    Holds { words: usize, is_enum: bool },
+    /// It is the only box on some cycle.
+    Alone,
+}
+
 /// Which boxes may be erased.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Scope {
@@ -92,9 +104,6 @@ impl<'a> Decider<'a> {
     }
 
     /// Keeps a box on each cycle of types, and gives the graph of what then holds what.
-    ///
-    /// It keeps those with the most in them, and among equals those around enums. So a thin wrapper such as an option
-    /// goes, and a node holds its scalars inline.
     fn break_cycles(&mut self) -> Graph {
         let mut widths = Widths::new(self.module, self.flow);
         let mut round = 0;
@@ -106,22 +115,31 @@ impl<'a> Decider<'a> {
             }
             round += 1;
             for cycle in cycles {
-                let rank = |class| {
-                    let contents = self.flow.part(class, Part::Contents);
-                    let tagged = self.flow.cases(contents).len() > 1;
-                    let width = if self.contents(contents).is_some() { 1 } else { widths.opened(contents) };
-                    (width - usize::from(tagged), tagged, class)
-                };
-                let boxes: Vec<_> =
-                    cycle.into_iter().map(Class::new).filter(|&it| self.is_erased(it)).map(rank).collect();
-                let best = boxes.iter().map(|&(words, tagged, _)| (words, tagged)).max();
-                for (words, tagged, class) in boxes {
-                    if round == CYCLE_ROUNDS || Some((words, tagged)) == best {
-                        self.refusals[class] = Some(Refusal::Recursive);
-                    }
+                let boxes = cycle.into_iter().map(Class::new).filter(|&class| self.is_erased(class));
+                let ranked: Vec<_> = boxes.map(|class| (self.rank(class, &graph, &mut widths), class)).collect();
+                let best = ranked.iter().map(|&(rank, _)| rank).max();
+                for (_, class) in ranked.into_iter().filter(|&(rank, _)| round == CYCLE_ROUNDS || Some(rank) == best) {
+                    self.refusals[class] = Some(Refusal::Recursive);
                 }
             }
         }
+    }
+
+    fn rank(&self, class: Class, graph: &Graph, widths: &mut Widths) -> Rank {
+        let mut flat = vec![class.index()];
+        for next in 0..NEARBY {
+            let Some(&whole) = flat.get(next) else { break };
+            if next == 0 || self.contents(Class::new(whole)).is_none() {
+                flat.extend(graph.successors(whole).take(NEARBY));
+            }
+        }
+        if flat[1..].contains(&class.index()) {
+            return Rank::Alone;
+        }
+        let contents = self.flow.part(class, Part::Contents);
+        let is_enum = self.flow.cases(contents).len() > 1;
+        let width = if self.contents(contents).is_some() { 1 } else { widths.opened(contents) };
+        Rank::Holds { words: width - usize::from(is_enum), is_enum }
     }
 
     fn outermost_surroundings(&self) -> SecondaryMap<Class, Surroundings> {

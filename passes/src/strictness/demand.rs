@@ -10,6 +10,7 @@ use groat_ir::{Block, Body, Callee, Continuation, Func, Inst, Loc, Local, Module
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::Slot;
 use super::effects::Latent;
 use crate::Context;
 use crate::analysis::Effects;
@@ -17,9 +18,6 @@ use crate::flow::{Class, Flow};
 
 /// How many instructions and blocks are searched for the forces of one slot.
 const LONGEST_SEARCH: usize = 500;
-
-/// A parameter of a function or a block that holds a thunk, or the result of `lazy`.
-pub(super) type Slot = (Func, Local);
 
 /// Why a slot is not strict.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +119,7 @@ impl Demand {
                 Doubt::Far => "it is forced too far from where it is made",
                 Doubt::Cyclic => "it is part of a `rec` group",
             };
-            let cheap = "not every thunk that it meets is total and within the budget `speculation-size`";
+            let cheap = "it is not known to be total and within the budget `speculation-size`";
             context.missed(&module[func], loc, format!("this thunk stays, because {reason}, and {cheap}"));
         }
     }

@@ -9,8 +9,8 @@
 //! ```
 //!
 //! A thunk that is only forced once, where it was made, becomes a call [there](once). One that is [sure to be
-//! forced](demand), or whose whole class is [cheap and total](cheap), is evaluated as it is made. Then a class that
-//! is always ready becomes a box, and a parameter that is only forced is passed [by value](by_value).
+//! forced](demand), or is [cheap and total](cheap), is evaluated as it is made. Then a class that is always ready
+//! becomes a box, and a parameter or capture that is only forced is passed [by value](by_value).
 //!
 //! A failure moves only if the thunk is `movable`, and never past output, a write, a trap or a `throw`.
 
@@ -18,18 +18,21 @@ mod by_value;
 mod cheap;
 mod demand;
 mod effects;
+mod handover;
 mod once;
 
 use std::mem::take;
 
-use groat_ir::{Block, Body, Call, Callee, Continuation, Inst, Local, Module, Op, Terminator, TypeKind};
+use groat_ir::{Block, Body, Call, Callee, Continuation, Func, Inst, Local, Module, Op, Terminator, TypeKind};
 
-use crate::Context;
 use crate::edit::{Cursor, edit, normalize};
 use crate::flow::{Class, Flow, any_local};
 use crate::retype::{Change, Plan, retype};
 use crate::simplify::settle;
+use crate::{Budgets, Context};
+use cheap::Evaluated;
 use demand::Demand;
+use handover::Handover;
 
 /// Evaluating one thunk early can clear the way for the next, so this bounds how many such steps one run takes.
 const ROUNDS: usize = 12;
@@ -40,27 +43,45 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
             return;
         }
         once::call_in_place(module, context);
-        let flow = Flow::new(module);
-        let demand = Demand::new(module, &flow);
-        if evaluate_early(module, context, &flow, &demand) {
+        let facts = Facts::new(module, context.budgets());
+        if evaluate_early(module, context, &facts) {
             // A cheap thunk may allocate only because its own cell goes, so nothing may come between the two steps.
             unwrap_ready(module, context, &Flow::new(module));
-        } else if !unwrap_ready(module, context, &flow) && !by_value::pass(module, context, &flow, &demand) {
-            return demand.explain(module, context);
+        } else if !unwrap_ready(module, context, &facts.flow) && !by_value::pass(module, context, &facts) {
+            return facts.demand.explain(module, context);
         }
         settle(module, context);
     }
 }
 
+/// A parameter of a function or a block that holds a thunk, or the result of `lazy`.
+type Slot = (Func, Local);
+
+/// What one round knows.
+struct Facts {
+    flow: Flow,
+    handover: Handover,
+    demand: Demand,
+    evaluated: Evaluated,
+}
+
+impl Facts {
+    fn new(module: &Module, budgets: &Budgets) -> Self {
+        let (flow, handover) = (Flow::new(module), Handover::new(module));
+        let (demand, evaluated) = (Demand::new(module, &flow), Evaluated::new(module, budgets, &flow, &handover));
+        Self { flow, handover, demand, evaluated }
+    }
+}
+
 /// Makes each thunk that is cheap or sure to be forced from its value, and leaves normal form intact.
-fn evaluate_early(module: &mut Module, context: &mut Context, flow: &Flow, demand: &Demand) -> bool {
-    let cheap = cheap::classes(module, context.budgets(), flow);
+fn evaluate_early(module: &mut Module, context: &mut Context, facts: &Facts) -> bool {
+    let Facts { flow, demand, evaluated, .. } = facts;
     let mut work = Vec::new();
     for (func, body) in flow.bodies(module) {
         let mut early = rustc_hash::FxHashSet::default();
         for inst in flow.blocks(func).flat_map(|block| &body[block].insts) {
             let (Op::Lazy(..), Some(thunk)) = (inst.op, inst.result) else { continue };
-            let reason = match cheap[flow.local(func, thunk)] {
+            let reason = match evaluated.holds(flow, (func, thunk)) {
                 true => "it is cheap and cannot fail",
                 false if demand.is_strict((func, thunk)) => "it is sure to be forced",
                 false => continue,
