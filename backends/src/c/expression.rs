@@ -125,8 +125,10 @@ impl Writer<'_, '_> {
             Op::Convert(ConvertOp::Bitcast, source) => Some(source),
             _ => None,
         };
-        let was_float = std::iter::successors(Some(value), bitcast_from).any(|value| self.body.scalar(value).is_float());
-        let is_stored_word = !self.body.scalar(value).is_float() && self.nesting.stores[param] == self.nesting.uses[param];
+        let was_float =
+            std::iter::successors(Some(value), bitcast_from).any(|value| self.body.scalar(value).is_float());
+        let is_stored_word =
+            !self.body.scalar(value).is_float() && self.nesting.stores[param] == self.nesting.uses[param];
         if was_float && is_stored_word { tight(format!("IN_WORD({})", self.value(value))) } else { self.value(value) }
     }
 

@@ -183,7 +183,11 @@ impl<'a> Unit<'a> {
                 _ = writeln!(first, "static const STRING({name}, {capacity}) = {{{length}, {}}};", quoted(string));
             } else if !object.relocations.is_empty() {
                 _ = writeln!(first, "static {constant}WORDS({name}, ptr, {words});");
-                _ = writeln!(last, "static {constant}union {name} {name} = {{{}}};", self.initializer(object, Scalar::Ptr));
+                _ = writeln!(
+                    last,
+                    "static {constant}union {name} {name} = {{{}}};",
+                    self.initializer(object, Scalar::Ptr)
+                );
             } else {
                 _ = writeln!(
                     first,
