@@ -25,7 +25,7 @@ use std::mem::take;
 
 use groat_ir::{Block, Body, Call, Callee, Continuation, Func, Inst, Local, Module, Op, Terminator, TypeKind};
 
-use crate::edit::{Cursor, edit, normalize};
+use crate::edit::{Cursor, bodies, edit, normalize};
 use crate::flow::{Class, Flow, any_local};
 use crate::retype::{Change, Plan, retype};
 use crate::simplify::settle;
@@ -48,9 +48,19 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
             // A cheap thunk may allocate only because its own cell goes, so nothing may come between the two steps.
             unwrap_ready(module, context, &Flow::new(module));
         } else if !unwrap_ready(module, context, &facts.flow) && !by_value::pass(module, context, &facts) {
-            return facts.demand.explain(module, context);
+            facts.demand.explain(module, context);
+            return explain_ready(module, context);
         }
         settle(module, context);
+    }
+}
+
+fn explain_ready(module: &Module, context: &mut Context) {
+    for (func, body) in bodies(module) {
+        for inst in body.insts().filter(|inst| inst.op == Op::Ready) {
+            let message = "this value stays a thunk, because it goes to the same places as thunks that are still lazy";
+            context.missed(&module[func], inst.loc, message);
+        }
     }
 }
 
