@@ -20,6 +20,11 @@ pub trait Backend: Send + Sync {
         self.name()
     }
 
+    /// Whether it heeds [`Options::debug_info`].
+    fn has_debug_info(&self) -> bool {
+        false
+    }
+
     /// The generated code, as text.
     fn emit(&self, program: &Program, options: &Options) -> Result<String, Error>;
 

@@ -19,6 +19,8 @@ pub(crate) fn compile(options: &Options, args: &[&OsStr], output: &Path) -> Resu
     // A device such as `/dev/null` is written to, and must not be replaced.
     let is_special = output.metadata().is_ok_and(|found| !found.is_file());
     let beside = if is_special { std::env::temp_dir() } else { Path::new(".").join(output).with_file_name("") };
+    // The error of `tempdir_in` would name the temporary folder, which the user never asked for.
+    beside.join(".").metadata().map_err(failed_write())?;
     let directory = tempfile::Builder::new().prefix(".groat").tempdir_in(beside).map_err(failed_write())?;
     let product = directory.path().join("product");
 

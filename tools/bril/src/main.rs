@@ -38,6 +38,9 @@ fn run(command: &Command) -> Result<(), Diagnostic> {
     let source = source.map_err(|cause| Diagnostic::error(format!("cannot read `{name}`: {cause}")))?;
     let text = Printer::new(&groat_bril::compile(&name, &source, command.values)?).locations(true).to_string();
     let (target, written) = match &command.output {
+        Some(path) if path.is_file() && path.canonicalize().ok() == command.file.canonicalize().ok() => {
+            return Err(Diagnostic::error(format!("the output `{}` is also the input", path.display())));
+        }
         Some(path) => (format!("`{}`", path.display()), fs::write(path, text)),
         None => ("the output".into(), io::stdout().write_all(text.as_bytes())),
     };

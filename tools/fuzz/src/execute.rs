@@ -106,7 +106,12 @@ fn executable(backend: &dyn Backend, module: &Module, run: &Run, options: &Optio
     let mut command = Command::new(program);
     command.args(world::ARGS).stdin(File::open(input)?);
     // SAFETY: setting a timer is safe between `fork` and `exec`.
-    unsafe { command.pre_exec(|| Ok(limit_processor_time(EXECUTABLE_SECONDS))) };
+    unsafe {
+        command.pre_exec(|| {
+            limit_processor_time(EXECUTABLE_SECONDS);
+            Ok(())
+        })
+    };
     let output = command.output()?;
 
     let mut stderr = text(&output.stderr);

@@ -115,7 +115,7 @@ pub(crate) struct Explain {
     #[command(flatten)]
     pub(crate) optimize: Optimize,
     /// The program's arguments, for `--profile`
-    #[arg(last = true, value_name = "ARG", help_heading = None)]
+    #[arg(last = true, requires = "profile", value_name = "ARG", help_heading = None)]
     pub(crate) args: Vec<OsString>,
 }
 
@@ -176,6 +176,7 @@ pub(crate) struct Optimize {
     pub(crate) dyn_encoding: DynEncoding,
     /// The width of the widest integer that a `dyn` holds without a cell
     #[arg(long, value_name = "N", default_value_t = LowerOptions::default().small_int_bits)]
+    #[arg(value_parser = clap::value_parser!(u32).range(2..=61))]
     pub(crate) small_int_bits: u32,
     /// Fail if a `noalloc` function still allocates at `-O2`
     #[arg(long)]
@@ -216,7 +217,7 @@ pub(crate) struct Generate {
     /// Collect at every allocation, to expose lost pointers
     #[arg(long)]
     pub(crate) gc_stress: bool,
-    /// Let a debugger see the frontend's source lines
+    /// Let a debugger see the frontend's source lines, with the C backend
     #[arg(short = 'g', long)]
     pub(crate) debug_info: bool,
     /// How hard the C compiler or Cranelift optimizes

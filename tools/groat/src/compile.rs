@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 use std::ffi::OsString;
-use std::{fs, io};
+use std::io;
+use std::path::PathBuf;
 
 use groat_backends::{Artifact, Backend};
 use groat_ir::host::{Failure, Guest, Host};
@@ -25,6 +26,9 @@ const PIPE_CLOSED: u8 = 128 + 13;
 
 impl Driver {
     pub(crate) fn opt_command(&self, args: &Opt, sources: &mut Sources) -> Result<(), Diagnostic> {
+        if args.emit != "ir" {
+            output::spare_inputs(args.output.as_deref(), &args.optimize.files)?;
+        }
         let mut load = || self.load(&args.optimize, sources);
         let lowered = |module: Module| lower(&module, &lower_options(&args.optimize, &args.generate));
         let text = match &*args.emit {
@@ -44,7 +48,17 @@ impl Driver {
     pub(crate) fn run_command(&self, mut args: Run, sources: &mut Sources) -> Result<u8, Diagnostic> {
         args.generate.c_arguments.extend(args.link.arguments(&mut args.optimize.files));
         let backend = (args.backend != INTERPRETER).then(|| self.backend(&args.backend, &[INTERPRETER])).transpose()?;
-        let module = self.load(&args.optimize, sources)?;
+        match backend {
+            Some(backend) => check_debug_info(backend, &args.generate)?,
+            None if args.generate.c_arguments.is_empty() => {}
+            None => return Err(Diagnostic::error("the interpreter cannot link C files or libraries")),
+        }
+        let is_misplaced = |file: &PathBuf| file.extension().is_none() && file != "-" && !file.exists();
+        let has_misplaced = args.optimize.files.iter().skip(1).any(is_misplaced);
+        let module = self.load(&args.optimize, sources).map_err(|error| match has_misplaced {
+            true => error.labelled_note("help", "the program's arguments go after `--`"),
+            false => error,
+        })?;
         require_main(&module)?;
         let Some(backend) = backend else { return interpret(&module, &args.args, args.generate.stats) };
         let program = lower(&module, &lower_options(&args.optimize, &args.generate))?;
@@ -54,11 +68,8 @@ impl Driver {
 
     pub(crate) fn build_command(&self, mut args: Build, sources: &mut Sources) -> Result<(), Diagnostic> {
         let backend = self.backend(&args.backend, &[])?;
-        if let Ok(output) = fs::canonicalize(&args.output)
-            && args.optimize.files.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == output))
-        {
-            return Err(Diagnostic::error(format!("the output `{}` is also an input", args.output.display())));
-        }
+        check_debug_info(backend, &args.generate)?;
+        output::spare_inputs(Some(&args.output), &args.optimize.files)?;
         let linked = args.link.arguments(&mut args.optimize.files);
         if matches!(args.emit, Product::Obj) && !linked.is_empty() {
             return Err(Diagnostic::error("only an executable is linked with C files and libraries, not `--emit obj`"));
@@ -93,6 +104,14 @@ impl Driver {
             self.backends.iter().map(|backend| key(backend.as_ref())).chain(others.iter().copied()).collect();
         Err(Diagnostic::error(format!("unknown {noun} `{wanted}`; the choices are {}", known.join(", "))))
     }
+}
+
+fn check_debug_info(backend: &dyn Backend, generate: &Generate) -> Result<(), Diagnostic> {
+    if generate.debug_info && !backend.has_debug_info() {
+        let message = format!("the backend `{}` cannot show source lines to a debugger", backend.name());
+        return Err(Diagnostic::error(message).labelled_note("help", "use `--backend c`, or leave `-g` out"));
+    }
+    Ok(())
 }
 
 pub(crate) fn require_main(module: &Module) -> Result<(), Diagnostic> {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use groat_ir::Diagnostic;
@@ -20,6 +20,15 @@ pub(crate) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Diagnostic>
         }
         _ => Ok(()),
     }
+}
+
+/// Refuses to write something other than IR over an input.
+pub(crate) fn spare_inputs(output: Option<&Path>, inputs: &[PathBuf]) -> Result<(), Diagnostic> {
+    let Some(output) = output.filter(|path| path.is_file()) else { return Ok(()) };
+    if inputs.iter().any(|input| input.canonicalize().ok() == output.canonicalize().ok()) {
+        return Err(Diagnostic::error(format!("the output `{}` is also an input", output.display())));
+    }
+    Ok(())
 }
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {

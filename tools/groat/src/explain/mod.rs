@@ -73,6 +73,7 @@ fn amount(allocations: Allocations) -> String {
 
 impl Driver {
     pub(crate) fn explain_command(&self, args: &Explain, sources: &mut Sources) -> Result<(), Diagnostic> {
+        output::spare_inputs(args.output.as_deref(), &args.optimize.files)?;
         let pipeline = self.pipeline(&args.optimize)?;
         let mut module = sources.load(&args.optimize.files)?;
         let before = matches!(args.format, Format::Html).then(|| module.to_string());

@@ -19,7 +19,10 @@ fn an_unwritable_output_is_named() {
         folder.groat(&format!("{command} dct.groat -o dct.groat/out")).ends(1, &["`dct.groat/out`", "Not a directory"]);
     }
     folder.groat("opt dct.groat -o .").ends(1, &["cannot write `.`", "Is a directory"]);
-    folder.groat("build dct.groat -o ./dct.groat").ends(1, &["is also an input"]);
+    for command in ["build", "explain", "opt --emit c"] {
+        folder.groat(&format!("{command} dct.groat -o ./dct.groat")).ends(1, &["is also an input"]);
+    }
+    assert!(!folder.groat("build dct.groat -o absent/out").stderr.contains(".groat"));
     assert_eq!(folder.read("dct.groat"), DCT);
 }
 
@@ -59,4 +62,15 @@ fn a_wrong_choice_gets_the_right_ones() {
     folder.groat("opt dct.groat -O3").ends(2, &["the levels are 0, 1 and 2"]);
     folder.groat("opt dct.groat --budget size=1").ends(2, &["inline-size"]);
     folder.groat("opt dct.groat -O1 --passes inline").ends(2, &["cannot be used with"]);
+}
+
+#[test]
+fn a_word_that_would_have_no_effect_is_refused() {
+    let folder = Folder::with(&[("dct.groat", DCT)]);
+    folder.groat("run dct.groat 60").ends(1, &["cannot read `60`", "go after `--`"]);
+    folder.groat("explain dct.groat -- 60").ends(2, &["--profile"]);
+    folder.groat("run dct.groat --backend interp -l z").ends(1, &["the interpreter cannot link"]);
+    folder.groat("opt dct.groat --small-int-bits 62").ends(2, &["2..=61"]);
+    #[cfg(feature = "cranelift")]
+    folder.groat("build dct.groat --backend cranelift -g -o out").ends(1, &["debugger", "`--backend c`"]);
 }

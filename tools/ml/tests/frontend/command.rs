@@ -26,3 +26,11 @@ fn an_error_quotes_the_source_and_leaves_the_output_alone() {
     );
     assert_eq!(fs::read_to_string(folder.path().join("out")).unwrap(), "old");
 }
+
+#[test]
+fn the_source_is_not_overwritten() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("one.ml"), "let x = 1").unwrap();
+    cargo_bin_cmd!("groat-ml").current_dir(&folder).args(["one.ml", "-o", "./one.ml"]).assert().code(1);
+    assert_eq!(fs::read_to_string(folder.path().join("one.ml")).unwrap(), "let x = 1");
+}
