@@ -58,7 +58,9 @@ struct Compiler<'s> {
 type Compiled = Result<Value, Diagnostic>;
 
 fn compile(file: &str, source: &str) -> Result<Module, Box<dyn Error>> {
-    let prelude = groat_ir::parse("prelude.groat", include_str!("prelude.groat"))?;
+    let mut prelude = groat_ir::parse("prelude.groat", include_str!("prelude.groat"))?;
+    // An operator's trap then names the line that used it.
+    prelude.clear_code_locations();
     let mut words = words(prelude.symbol(file), source).peekable();
     let mut compiler = Compiler { b: Builder::new(prelude), scope: Vec::new() };
     let program = read(&mut words).and_then(|program| words.next().map_or(Ok(program), |(_, loc)| Err(loc)));

@@ -1,5 +1,6 @@
 //! Builds function bodies for a frontend: it infers types, checks each step and turns variables into SSA.
 
+mod constants;
 mod control;
 mod instructions;
 mod locals;
@@ -27,7 +28,8 @@ type Caller = &'static Location<'static>;
 /// Builds the functions of a module, which it owns until [`finish`](Builder::finish).
 ///
 /// No method fails or panics. The first mistake is kept, with the call that made it, and `finish` returns it. The
-/// builder checks types and arities; dominance and the module's declarations are left to the verifier.
+/// builder checks types and arities; dominance and the module's declarations are left to the verifier. As everywhere,
+/// a type or a constant means something only in the module that made it.
 ///
 /// Functions nest: between [`begin`](Builder::begin) and [`end`](Builder::end) a frontend may declare items and
 /// build other functions, and then go on where it was.

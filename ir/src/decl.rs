@@ -48,6 +48,12 @@ pub enum Case {
     Tag(Tag),
 }
 
+impl From<Tag> for Case {
+    fn from(tag: Tag) -> Self {
+        Self::Tag(tag)
+    }
+}
+
 /// The declaration of a named type.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -173,6 +179,11 @@ impl Module {
             TypeDef::Enum(_) => &[],
         };
         lineage.iter().rev().flat_map(own).collect()
+    }
+
+    /// The position of a field of a struct or class, counting inherited ones.
+    pub fn find_field(&self, decl: Decl, name: &str) -> Option<u32> {
+        (0..).zip(self.declared_fields(decl)).find(|(_, field)| field.name == name).map(|(position, _)| position)
     }
 
     /// The types of the fields, if `ty` is a tuple or a struct.

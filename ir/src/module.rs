@@ -55,6 +55,16 @@ impl Module {
         self.functions().find(|(_, function)| function.name == name).map(|(func, _)| func)
     }
 
+    /// The first named constant of a name. It takes linear time.
+    pub fn find_constant(&self, name: &str) -> Option<Constant> {
+        self.constants().find(|(_, constant)| constant.name == name).map(|(constant, _)| constant)
+    }
+
+    /// The first global of a name. It takes linear time.
+    pub fn find_global(&self, name: &str) -> Option<Global> {
+        self.globals().find(|(_, global)| global.name == name).map(|(global, _)| global)
+    }
+
     /// The first struct, enum or class of a name. It takes linear time.
     pub fn find_decl(&self, name: &str) -> Option<Decl> {
         self.decls().find(|(_, decl)| decl.name == name).map(|(decl, _)| decl)

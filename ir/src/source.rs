@@ -61,6 +61,20 @@ impl Module {
         self.symbols.key(symbol.0.get() - 1)
     }
 
+    /// Removes the locations from the code of every function.
+    ///
+    /// Code without a location takes that of the call at which it is inlined. So once this is done to a prelude, traps and
+    /// explanations name the line that used an operator, and not the one that defines it.
+    pub fn clear_code_locations(&mut self) {
+        for func in self.functions().map(|(func, _)| func).collect::<Vec<_>>() {
+            let Some(body) = &mut self[func].body else { continue };
+            for block in body.blocks() {
+                body[block].loc = Loc::UNKNOWN;
+                body[block].insts.iter_mut().for_each(|inst| inst.loc = Loc::UNKNOWN);
+            }
+        }
+    }
+
     /// `file:line:column`, unless the position is unknown.
     pub fn show_loc(&self, loc: Loc) -> Option<String> {
         loc.file.map(|file| format!("{}:{}:{}", self.text(file), loc.line, loc.column))

@@ -127,8 +127,8 @@ show(%n: i64):
 #[test]
 fn frees_garbage_and_keeps_the_rest() {
     let project = Project::new(&[("heap.groat", WORKLOADS)]);
-    for backend in ["c --native-opt 1", "cranelift"] {
-        project.run(&format!("groat build heap.groat -O0 --backend {backend} -o heap"));
+    for backend in ["c --native-opt 1 -O0", "cranelift -O0", "c --native-opt 1 -O2", "cranelift -O2"] {
+        project.run(&format!("groat build heap.groat --backend {backend} -o heap"));
         let capped = |workload| format!("prlimit --as=120000000 ./heap {workload}");
         assert_eq!(project.run(&capped("churn")), (19_000 * 210).to_string());
         assert_eq!(project.run(&capped("long")), "2000001000000");

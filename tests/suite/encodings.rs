@@ -196,9 +196,13 @@ fn @main() -> i32 {
 #[test]
 fn the_range_shrinks_when_addresses_are_capped() {
     let project = Project::new(&[("wraps.groat", WRAPS)]);
-    project.run("groat build wraps.groat -O0 --native-opt 0 --dyn range --stats -o wraps");
-    assert!(project.fail("wraps", 0).starts_with("allocations: 0\n"));
-    assert!(project.fail("prlimit --as=1000000000 ./wraps", 0).starts_with("allocations: 1\n"));
+    for backend in ["c", "cranelift"] {
+        project.run(&format!(
+            "groat build wraps.groat -O0 --backend {backend} --native-opt 0 --dyn range --stats -o wraps"
+        ));
+        assert!(project.fail("wraps", 0).starts_with("allocations: 0\n"));
+        assert!(project.fail("prlimit --as=1000000000 ./wraps", 0).starts_with("allocations: 1\n"));
+    }
 }
 
 #[test]

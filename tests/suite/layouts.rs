@@ -122,5 +122,7 @@ fn a_table_of_nested_records_is_compact_static_data() {
     assert!(program.data.len() < 10);
     assert!(program.data.values().map(|data| data.bytes.len()).sum::<usize>() < ROWS as usize * 57);
     let project = Project::new(&[("table.groat", &text)]);
-    assert_eq!(project.run("groat run table.groat -O0 --native-opt 0"), (3 * ROWS * (ROWS - 1) / 2).to_string());
+    for how in ["-O0 --native-opt 0", "-O2 --backend cranelift"] {
+        assert_eq!(project.run(&format!("groat run table.groat {how}")), (3 * ROWS * (ROWS - 1) / 2).to_string());
+    }
 }

@@ -64,6 +64,7 @@ fn the_tutorial_language_recurs_and_reports_mistakes() {
         ("(show (try (try (throw 1) (fn (e) (throw (+ e n)))) (fn (e) e)))", "6\n"),
         ("(throw n)", "uncaught exception: Int\n"),
         ("\n  ((fn () 1) 2)", "trap: unwrap of the wrong case at FILE:2:3\n"),
+        ("(show (+ n (< n 1)))", "trap: unwrap of the wrong case at FILE:1:7\n"),
         ("(show m)", "error: `m` is not defined\n --> FILE:1:7\n"),
         ("(show 1))", "error: this parenthesis has no partner\n --> FILE:1:9\n"),
     ] {

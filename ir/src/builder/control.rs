@@ -9,6 +9,9 @@ use crate::{
     Values,
 };
 
+/// How many parameters a block seems to have after a mistake, if it has none.
+const POISONED_PARAMS: usize = 16;
+
 impl From<Func> for Callee {
     fn from(func: Func) -> Self {
         Self::Direct(func.into())
@@ -47,7 +50,12 @@ impl Builder {
     /// Goes on at the end of `block`, and gives its parameters. The block that is left may be returned to later.
     #[track_caller]
     pub fn switch_to(&mut self, block: Block) -> Values {
-        self.at(|cursor| cursor.enter(block)).unwrap_or_default()
+        let mut params = self.at(|cursor| cursor.enter(block)).unwrap_or_default();
+        if self.error.is_some() && params.is_empty() {
+            // The mistake may have lost the edge that would give them, and the frontend is about to index them.
+            params.extend([self.poison(); POISONED_PARAMS]);
+        }
+        params
     }
 
     /// The block that takes the next instruction, unless it has ended.

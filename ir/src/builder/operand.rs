@@ -7,7 +7,7 @@ use crate::{Const, Literal, Local, Module, Value, Values};
 /// `f64`, `bool` or `&str`. As in IR text, `1` is an `i64` and `2.5` an `f64`; write `Literal::from(1i32)` for others.
 pub trait Operand: sealed::One {}
 
-/// A list of operands: an array, slice or vector of [`Value`]s, or a tuple of up to six [`Operand`]s.
+/// A list of operands: an array, slice or vector of [`Value`]s, a slice or vector of [`Const`]s, or a tuple of up to six [`Operand`]s.
 pub trait Operands: sealed::Many {}
 
 impl<T: sealed::One> Operand for T {}
@@ -65,7 +65,7 @@ macro_rules! lists {
     ($([$($generics:tt)*] $ty:ty,)*) => {$(
         impl<$($generics)*> Many for $ty {
             fn each(self, _: &Module) -> impl Iterator<Item = Pending> {
-                Values::from(&self[..]).into_iter().map(Pending::Value)
+                self.iter().map(|&member| Value::from(member)).collect::<Values>().into_iter().map(Pending::Value)
             }
         }
     )*};
@@ -79,6 +79,9 @@ lists! {
     [] &Vec<Value>,
     [] Values,
     [] &Values,
+    [] &[Const],
+    [] Vec<Const>,
+    [] &Vec<Const>,
 }
 
 macro_rules! tuples {
@@ -95,6 +98,19 @@ tuples! {
     () (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4) (A 0, B 1, C 2, D 3, E 4, F 5)
 }
 
+/// Operands that must all be constants.
+pub(super) fn constants(module: &Module, operands: impl Operands) -> Built<Vec<Const>> {
+    let constant = |pending| match pending {
+        Pending::Value(Value::Const(constant)) => known(module, constant),
+        _ => fail("the parts of a constant must be constants"),
+    };
+    operands.each(module).map(constant).collect()
+}
+
+fn known(module: &Module, constant: Const) -> Built<Const> {
+    if module.has_const(constant) { Ok(constant) } else { fail("the constant belongs to another module") }
+}
+
 impl Cursor<'_> {
     pub(super) fn operand(&mut self, operand: impl Operand) -> Built<Value> {
         self.read(operand.pending(self.module))
@@ -109,7 +125,8 @@ impl Cursor<'_> {
             Pending::Value(Value::Local(local)) if self.locals.owner(local) != Some(self.draft.func) => {
                 fail("the value belongs to another function; pass it as an argument or a capture")
             }
-            Pending::Value(value) => Ok(value),
+            Pending::Value(Value::Const(constant)) => known(self.module, constant).map(Value::Const),
+            Pending::Value(local) => Ok(local),
             Pending::Var(var) => {
                 let (index, block) = (self.variable(var)?, self.open_block()?);
                 Ok(self.draft.variables.read(self.locals, self.draft.func, block, index, self.caller))

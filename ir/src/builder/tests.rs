@@ -178,3 +178,42 @@ fn many_variables_and_diamonds_in_a_row_are_built() {
     });
     assert_eq!(output(module), "30000");
 }
+
+#[test]
+fn constants_are_typed_and_shared_between_functions() {
+    let module = program("tag Int: i64\nstruct Row { key: i64, value: dyn }\nglobal @row: Row", |b| {
+        let (int, row) = (b.module().find_tag("Int").unwrap(), b.module().find_decl("Row").unwrap());
+        let (global, position) = (b.module().find_global("row").unwrap(), b.module().find_field(row, "value").unwrap());
+        let seven = b.constant(Op::Make(int.into()), (7,));
+        b.module_mut()[global].initial = Some(b.constant_as(Op::Pack, b.module().named_type(row, &[]), (1, seven)));
+        let row = b.op(Op::GetGlobal(global), ());
+        let value = b.field(row, position);
+        let number = b.unwrap(int, value);
+        show(b, number);
+    });
+    assert_eq!(output(module), "7");
+}
+
+#[test]
+fn a_wrong_constant_is_a_mistake() {
+    let message = |build: fn(&mut Builder) -> Const| program("", |b| _ = build(b)).unwrap_err().message().to_owned();
+    assert!(message(|b| b.constant(Op::New, (1,))).starts_with("`new` does not make a constant"));
+    assert!(message(|b| b.constant(Op::SliceOf, (1, 2.0))).contains("f64"));
+    assert!(message(|b| b.constant(Op::Box, (Module::new().literal(1i64),))).contains("another module"));
+    let of_a_local = |b: &mut Builder| {
+        let cell = b.cell(1);
+        b.constant(Op::Box, [cell])
+    };
+    assert!(message(of_a_local).starts_with("the parts of a constant must be constants"));
+}
+
+#[test]
+fn a_block_can_be_indexed_after_the_mistake_that_lost_its_edge() {
+    let module = program("tag Int: i64", |b| {
+        let (int, arm) = (b.module().find_tag("Int").unwrap(), b.block("arm"));
+        b.match_on(1, [(int.into(), arm)], None);
+        let payload = b.switch_to(arm)[0];
+        show(b, payload);
+    });
+    assert!(module.unwrap_err().message().contains("i64"));
+}

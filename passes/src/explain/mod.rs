@@ -79,7 +79,9 @@ pub fn explain(module: &Module, report: &Report, lowering: &LowerOptions) -> Res
         .map_err(|error| Error::Refused { message: error.to_string(), loc: Loc::UNKNOWN })?;
     let calls = Calls::new(module);
     let mut refusals = FxHashMap::<Loc, Vec<&Remark>>::default();
-    for remark in report.remarks().filter(|remark| remark.kind == RemarkKind::Missed && remark.loc != Loc::UNKNOWN) {
+    // What `loops` declines is checks, which would only be noise beside an allocation on the same line.
+    let is_refusal = |remark: &&Remark| remark.kind == RemarkKind::Missed && remark.pass != "loops";
+    for remark in report.remarks().filter(is_refusal).filter(|remark| remark.loc != Loc::UNKNOWN) {
         refusals.entry(remark.loc).or_default().push(remark);
     }
     let explainer = Explainer {

@@ -15,6 +15,7 @@ mod contify;
 mod single;
 mod small;
 
+use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Module, Terminator};
 
 use crate::Context;
@@ -42,11 +43,16 @@ fn may_dissolve(module: &Module, summaries: &Summaries, func: Func) -> bool {
     body.is_some() && attributes.inlining != Inlining::Never && !must_answer
 }
 
-/// Replaces the call that ends `block` by a copy of `callee`.
+/// Replaces the call that ends `block` by a copy of `callee`. Code that has no location takes the call's.
 fn inline_call(body: &mut Body, block: Block, callee: &Body) {
     if let Terminator::Call(call) = body[block].terminator.clone() {
         let entry = splice(body, callee, &call.continuation);
         body[block].terminator = jump(entry, call.args);
+        let loc = body[block].loc;
+        for copy in (entry.index()..body.blocks().len()).map(Block::new) {
+            body[copy].loc = body[copy].loc.or(loc);
+            body[copy].insts.iter_mut().for_each(|inst| inst.loc = inst.loc.or(loc));
+        }
     }
 }
 

@@ -195,6 +195,8 @@ impl Specializer {
         let request = &site.request;
         let origin = self.origin(request.callee);
         let before = size(module[request.callee].body.as_ref()?);
+        // A copy starts by building its patterns again, and whatever it passes on whole stays built.
+        let cost = before + request.patterns.iter().map(|pattern| pattern.nodes().count() - 1).sum::<usize>();
         let refusal = if before > context.budgets().clone_size {
             Some("it is larger than the budget `clone-size`")
         } else if is_counted && self.counted[origin] >= context.budgets().clones {
@@ -202,7 +204,7 @@ impl Specializer {
         } else if self.ancestors(caller).count() > MAX_LINEAGE {
             Some("the chain of copies that leads here is too long")
         } else {
-            (!context.spend(before)).then_some("the budget `growth` is spent")
+            (!context.spend(cost)).then_some("the budget `growth` is spent")
         };
         if let Some(reason) = refusal {
             context.missed(
@@ -220,10 +222,10 @@ impl Specializer {
         self.copies.insert(request.clone(), pays.then_some(copy));
         if !pays {
             module.remove_function(copy);
-            context.refund(before);
+            context.refund(cost);
             return None;
         }
-        context.refund(before.saturating_sub(after));
+        context.refund(cost.saturating_sub(after));
         context.done(
             &module[caller],
             site.loc,

@@ -51,8 +51,8 @@ pub(super) fn value(module: &Module, body: &Body, block: Block, index: usize, ty
         let cfg = Cfg::new(body);
         std::iter::successors(Some(block), |&block| cfg.immediate_dominator(block)).find_map(|above| {
             let insts = body[above].insts.iter().take(if above == block { index } else { usize::MAX });
-            let defined = body[above].params.iter().copied().chain(insts.filter_map(|inst| inst.result));
-            defined.filter(|&local| body[local].ty == ty).next_back().map(Value::Local)
+            let mut defined = body[above].params.iter().copied().chain(insts.filter_map(|inst| inst.result));
+            defined.rfind(|&local| body[local].ty == ty).map(Value::Local)
         })
     })
 }
