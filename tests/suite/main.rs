@@ -6,6 +6,7 @@ mod c_interop;
 mod c_text;
 mod collector;
 mod cranelift;
+mod depth;
 mod embedding;
 mod encodings;
 mod explanations;

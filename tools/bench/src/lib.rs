@@ -1,5 +1,7 @@
 //! Generated programs of any size, for measuring and testing how Groat scales.
 
+mod ocaml;
 mod shapes;
 
-pub use shapes::{Shape, ocaml_program};
+pub use ocaml::ocaml_program;
+pub use shapes::Shape;

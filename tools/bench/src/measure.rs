@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Seek};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
+use std::time::Instant;
 
 use crate::kernel::Kernel;
 use crate::{Result, cannot};
@@ -14,6 +15,7 @@ pub(crate) struct Run {
     pub(crate) stderr: String,
     /// User and system CPU time.
     pub(crate) seconds: f64,
+    pub(crate) elapsed_seconds: f64,
     pub(crate) peak_bytes: u64,
 }
 
@@ -22,6 +24,14 @@ impl Run {
     pub(crate) fn allocations(&self) -> Result<u64> {
         let count = self.stderr.lines().find_map(|line| line.strip_prefix("allocations: "));
         Ok(count.ok_or("it printed no count of allocations")?.parse()?)
+    }
+
+    fn require(self, status: ExitStatus) -> Result<Self> {
+        if status.success() {
+            Ok(self)
+        } else {
+            Err(format!("it ended with {status}\n{}", self.stderr).trim_end().into())
+        }
     }
 }
 
@@ -35,15 +45,41 @@ pub(crate) fn run(executable: &Path, kernel: &Kernel, size: u64) -> Result<Run> 
 
 /// Runs a command to a successful end.
 pub(crate) fn measure(command: &mut Command) -> Result<Run> {
+    let (status, run) = attempt(command)?;
+    run.require(status)
+}
+
+/// The same, unless it needs more than this much CPU time.
+pub(crate) fn measure_within(command: &mut Command, seconds: u64) -> Result<Option<Run>> {
+    let limit = libc::rlimit { rlim_cur: seconds, rlim_max: seconds };
+    // SAFETY: the child makes one system call.
+    unsafe {
+        command.pre_exec(move || match libc::setrlimit(libc::RLIMIT_CPU, &limit) {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        })
+    };
+    let (status, run) = attempt(command)?;
+    let was_stopped = status.signal() == Some(libc::SIGKILL) && run.seconds.round() as u64 >= seconds;
+    (!was_stopped).then(|| run.require(status)).transpose()
+}
+
+fn attempt(command: &mut Command) -> Result<(ExitStatus, Run)> {
     let [stdout, stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
+    let start = Instant::now();
     let child = command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn();
     let (status, usage) = wait(child.map_err(cannot("run", command.get_program().as_ref()))?.id())?;
-    let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
-    if !status.success() {
-        return Err(format!("it ended with {status}\n{stderr}").trim_end().into());
-    }
-    let seconds = [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6);
-    Ok(Run { stdout, stderr, seconds: seconds.iter().sum(), peak_bytes: usage.ru_maxrss as u64 * 1024 })
+    let run = Run {
+        elapsed_seconds: start.elapsed().as_secs_f64(),
+        seconds: [usage.ru_utime, usage.ru_stime]
+            .map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+            .iter()
+            .sum(),
+        peak_bytes: usage.ru_maxrss as u64 * 1024,
+        stdout: contents(stdout)?,
+        stderr: contents(stderr)?,
+    };
+    Ok((status, run))
 }
 
 fn wait(child: u32) -> io::Result<(ExitStatus, libc::rusage)> {

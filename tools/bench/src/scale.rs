@@ -7,12 +7,16 @@ use std::process::Command;
 use clap::ValueEnum;
 use groat_bench::{Shape, ocaml_program};
 
-use crate::measure::{Run, measure};
+use crate::measure::{Run, measure, measure_within};
 use crate::report::aligned;
 use crate::variant::Workshop;
 use crate::{Result, cannot};
 
 const OCAML_LINES: usize = 10_000;
+const OCAML_ROUNDS: usize = 3;
+
+/// `opt-19` would take hours over some shapes, so it is stopped at about this many times Groat's time.
+const LLVM_PATIENCE: f64 = 20.0;
 
 /// A pass that takes less than this share of the time is not named for its growth, which is mostly noise.
 const NOTABLE_SHARE: f64 = 0.05;
@@ -44,7 +48,13 @@ struct Cost {
     /// The milliseconds of each pass.
     passes: Vec<(String, f64)>,
     executed: Option<f64>,
-    llvm_seconds: Option<f64>,
+    llvm: Option<Lead>,
+}
+
+/// How many times as long another tool took.
+enum Lead {
+    Exactly(f64),
+    MoreThan(f64),
 }
 
 impl Scale {
@@ -64,11 +74,10 @@ impl Scale {
             .chunk_by(|one, next| one.shape == next.shape)
             .flat_map(|costs| costs.iter().enumerate().map(|(position, cost)| cost.row(costs[..position].last())));
         let heading =
-            ["Shape", "Pass that grows most", "Size", "Seconds", "Peak MB", "Millions executed", "opt-19 / Groat"];
+            ["Shape", "Pass that grows most", "Size", "CPU seconds", "Peak MB", "Millions executed", "opt-19 / Groat"];
         print!("{}", aligned(heading, rows));
         if self.ocaml {
-            let [groat, ocamlopt] = compare_with_ocaml(workshop)?;
-            println!("\n{OCAML_LINES} lines of OCaml take Groat {groat:.2} s, and ocamlopt {ocamlopt:.2} s.");
+            print!("\n{}", compare_with_ocaml(workshop)?);
         }
         Ok(())
     }
@@ -90,9 +99,9 @@ impl Scale {
             let count = log.lines().find_map(|line| line.split_once("Collected : "));
             Ok(count.ok_or("callgrind printed no count")?.1.trim().parse()?)
         });
-        let llvm_seconds = (size <= self.llvm).then(|| llvm_seconds(&groat, &file)).transpose()?;
+        let llvm = (size <= self.llvm).then(|| compare_with_llvm(&groat, &file, run.seconds)).transpose()?;
         let passes = run.stderr.lines().filter_map(pass).collect();
-        Ok(Cost { shape, size, run, passes, executed: executed.transpose()?, llvm_seconds })
+        Ok(Cost { shape, size, run, passes, executed: executed.transpose()?, llvm })
     }
 }
 
@@ -118,7 +127,11 @@ impl Cost {
             grown(&|cost| Some(cost.run.seconds), 2),
             grown(&|cost| Some(cost.run.peak_bytes as f64 / 1e6), 0),
             grown(&|cost| Some(cost.executed? / 1e6), 0),
-            self.llvm_seconds.map(|seconds| format!("{:.1}", seconds / self.run.seconds)).unwrap_or_default(),
+            match self.llvm {
+                Some(Lead::Exactly(ratio)) => format!("{ratio:.1}"),
+                Some(Lead::MoreThan(ratio)) => format!("over {}", ratio.floor()),
+                None => String::new(),
+            },
         ]
     }
 }
@@ -130,24 +143,44 @@ fn write(workshop: &Workshop, name: &str, text: String) -> Result<PathBuf> {
 }
 
 /// Times `opt-19` alone, on Groat's unoptimized C as clang would hand it to its own optimizer.
-fn llvm_seconds(groat: &Path, file: &Path) -> Result<f64> {
+fn compare_with_llvm(groat: &Path, file: &Path, groat_seconds: f64) -> Result<Lead> {
     let [c, bitcode, optimized] = ["c", "bc", "opt.bc"].map(|extension| file.with_extension(extension));
     measure(Command::new(groat).args(["opt", "-O0", "--emit", "c"]).arg(file).arg("-o").arg(&c))?;
     let flags = ["-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", "-w", "-o"];
     measure(Command::new("clang-19").args(flags).args([&bitcode, &c]))?;
-    Ok(measure(Command::new("opt-19").args(["-O2", "-o"]).args([&optimized, &bitcode]))?.seconds)
+    let limit = (groat_seconds * LLVM_PATIENCE).ceil();
+    let run = measure_within(Command::new("opt-19").args(["-O2", "-o"]).args([&optimized, &bitcode]), limit as u64)?;
+    Ok(run.map_or(Lead::MoreThan(limit / groat_seconds), |run| Lead::Exactly(run.seconds / groat_seconds)))
 }
 
-/// The seconds that Groat, through Cranelift, and `ocamlopt` take to build one program.
-fn compare_with_ocaml(workshop: &Workshop) -> Result<[f64; 2]> {
+/// A table of what Groat, through Cranelift, and `ocamlopt` take to build one program. The best round counts.
+fn compare_with_ocaml(workshop: &Workshop) -> Result<String> {
     let source = write(workshop, "large.ml", ocaml_program(OCAML_LINES))?;
     let [ir, ours, theirs] = ["groat", "ours", "theirs"].map(|extension| source.with_extension(extension));
     let tool = |name| Command::new(workshop.tools.join(name));
-    let translated = measure(tool("groat-ml").arg(&source).arg("-o").arg(&ir))?;
-    let built = measure(tool("groat").args(["build", "--backend", "cranelift", "-o"]).args([&ours, &ir]))?;
-    let peer = measure(Command::new("ocamlopt").args(["-w", "-a", "-o"]).args([&theirs, &source]))?;
+    let mut steps = [
+        ("`groat-ml`", "IR", tool("groat-ml")),
+        ("`groat build --backend cranelift`", "An executable", tool("groat")),
+        ("`ocamlopt`", "An executable", Command::new("ocamlopt")),
+    ];
+    steps[0].2.arg("-o").args([&ir, &source]);
+    steps[1].2.args(["build", "--backend", "cranelift", "-o"]).args([&ours, &ir]);
+    steps[2].2.args(["-w", "-a", "-o"]).args([&theirs, &source]);
+    let mut best = [[f64::INFINITY; 2]; 3];
+    for _ in 0..OCAML_ROUNDS {
+        for ((.., command), [elapsed, cpu]) in steps.iter_mut().zip(&mut best) {
+            let run = measure(command)?;
+            (*elapsed, *cpu) = (run.elapsed_seconds.min(*elapsed), run.seconds.min(*cpu));
+        }
+    }
     if measure(&mut Command::new(ours))?.stdout != measure(&mut Command::new(theirs))?.stdout {
         return Err("the two executables print different things".into());
     }
-    Ok([translated.seconds + built.seconds, peer.seconds])
+    let [frontend, build, peer] = best;
+    let ratios = [0, 1].map(|clock| (frontend[clock] + build[clock]) / peer[clock]);
+    let labels = steps.iter().map(|&(step, product, _)| (step, product)).chain([("Groat's two / `ocamlopt`", "")]);
+    let rows = labels.zip(best.into_iter().chain([ratios])).map(|((step, product), [elapsed, cpu])| {
+        [step.into(), product.into(), format!("{elapsed:.2}"), format!("{cpu:.2}")]
+    });
+    Ok(aligned([&format!("From {OCAML_LINES} lines of OCaml"), "To", "Elapsed seconds", "CPU seconds"], rows))
 }

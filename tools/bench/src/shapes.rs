@@ -224,29 +224,3 @@ fn functions(count: usize) -> String {
          {SET_UP}  %out = call @f0(%cells, %in0)\n  %result = unbox %out\n  return %result\n}}\n"
     )
 }
-
-/// An OCaml program of about this many lines, which prints one number.
-pub fn ocaml_program(lines: usize) -> String {
-    const UNIT: &str = "type shape# = Dot# | Line# of int | Pair# of shape# * shape#
-type state# = { mutable count# : int; scale# : float }
-let rec build# n =
-  if n <= 0 then Dot# else if n land 1 = 1 then Line# (n + #) else Pair# (build# (n / 2), build# (n - 1))
-let rec weigh# = function
-  | Dot# -> 1
-  | Line# n -> n * 3
-  | Pair# (a, b) -> weigh# a + weigh# b
-let run$ n =
-  let state = { count# = run# n land 1023; scale# = 1.5 } in
-  let cells = Array.init (n + 3) (fun i -> i * #) in
-  for i = 0 to Array.length cells - 1 do
-    state.count# <- state.count# + cells.(i)
-  done;
-  let items = List.map (fun x -> weigh# (build# x)) [n; n + 4; n + 6] in
-  List.fold_left (fun sum x -> sum + x) (int_of_float (state.scale# *. float_of_int state.count#)) items
-";
-    let units = lines / UNIT.lines().count();
-    format!(
-        "let run0 n = n\n{}let () = Printf.printf \"%d\\n\" (run{units} (Array.length Sys.argv))\n",
-        repeat(units, UNIT)
-    )
-}
