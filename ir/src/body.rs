@@ -1,6 +1,8 @@
 //! The code of a function: blocks of instructions over SSA values.
 
+use std::any::Any;
 use std::ops::{Index, IndexMut};
+use std::sync::{Arc, OnceLock};
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -117,16 +119,19 @@ pub struct BlockData {
 
 impl BlockData {
     /// Every operand of its instructions and its terminator, in order.
+    #[inline]
     pub fn operands(&self) -> impl Iterator<Item = Value> {
         self.insts.iter().flat_map(|inst| inst.args.iter().copied()).chain(self.terminator.operands())
     }
 
     /// Every operand of its instructions and its terminator, in order.
+    #[inline]
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.insts.iter_mut().flat_map(|inst| &mut inst.args).chain(self.terminator.operands_mut())
     }
 
     /// Its parameters, then the results of its instructions.
+    #[inline]
     pub fn definitions(&self) -> impl Iterator<Item = Local> {
         self.params.iter().copied().chain(self.insts.iter().filter_map(|inst| inst.result))
     }
@@ -139,6 +144,17 @@ impl BlockData {
 pub struct Body {
     blocks: PrimaryMap<Block, BlockData>,
     locals: PrimaryMap<Local, LocalData>,
+    memo: Memo,
+}
+
+/// A summary of a body's blocks, which lasts until they are next edited. It is no part of the body's value.
+#[derive(Clone, Debug, Default)]
+struct Memo(OnceLock<Arc<dyn Any + Send + Sync>>);
+
+impl PartialEq for Memo {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Body {
@@ -147,13 +163,29 @@ impl Body {
         Self::default()
     }
 
+    /// The same, with room for this many blocks and locals.
+    pub fn with_capacity(blocks: usize, locals: usize) -> Self {
+        Self {
+            blocks: PrimaryMap::with_capacity(blocks),
+            locals: PrimaryMap::with_capacity(locals),
+            memo: Memo::default(),
+        }
+    }
+
     /// Adds an empty block. Until it is given a terminator, it returns nothing.
     pub fn add_block(&mut self) -> Block {
         let terminator = Terminator::Return(Values::new());
-        self.blocks.push(BlockData { name: None, params: Vec::new(), insts: Vec::new(), terminator, loc: Loc::UNKNOWN })
+        self.blocks_mut().push(BlockData {
+            name: None,
+            params: Vec::new(),
+            insts: Vec::new(),
+            terminator,
+            loc: Loc::UNKNOWN,
+        })
     }
 
     /// Adds a local, for the caller to define.
+    #[inline]
     pub fn add_local(&mut self, ty: Type, name: Option<Symbol>) -> Local {
         self.locals.push(LocalData { ty, name })
     }
@@ -161,54 +193,75 @@ impl Body {
     /// Adds a last parameter to `block`.
     pub fn add_param(&mut self, block: Block, ty: Type, name: Option<Symbol>) -> Local {
         let param = self.add_local(ty, name);
-        self.blocks[block].params.push(param);
+        self[block].params.push(param);
         param
     }
 
     /// The function's parameters.
+    #[inline]
     pub fn params(&self) -> &[Local] {
         &self.blocks[Block::ENTRY].params
     }
 
     /// The blocks, in the order in which they were added. The iterator does not borrow the body.
+    #[inline]
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
         self.blocks.keys()
     }
 
     /// The locals, in the order in which they were added. The iterator does not borrow the body.
+    #[inline]
     pub fn locals(&self) -> impl DoubleEndedIterator<Item = Local> + ExactSizeIterator + use<> {
         self.locals.keys()
     }
 
     /// Every instruction, block by block.
+    #[inline]
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {
         self.blocks.values().flat_map(|block| &block.insts)
+    }
+
+    /// For Groat's own passes: what `summarize` gives, which is remembered until a block is next edited.
+    #[doc(hidden)]
+    pub fn remember<T: Any + Send + Sync>(&self, summarize: impl Fn() -> T) -> Arc<T> {
+        let remembered = self.memo.0.get_or_init(|| Arc::new(summarize())).clone();
+        remembered.downcast().unwrap_or_else(|_| Arc::new(summarize()))
+    }
+
+    #[inline]
+    fn blocks_mut(&mut self) -> &mut PrimaryMap<Block, BlockData> {
+        self.memo.0.take();
+        &mut self.blocks
     }
 }
 
 impl Index<Block> for Body {
     type Output = BlockData;
 
+    #[inline]
     fn index(&self, block: Block) -> &BlockData {
         &self.blocks[block]
     }
 }
 
 impl IndexMut<Block> for Body {
+    #[inline]
     fn index_mut(&mut self, block: Block) -> &mut BlockData {
-        &mut self.blocks[block]
+        &mut self.blocks_mut()[block]
     }
 }
 
 impl Index<Local> for Body {
     type Output = LocalData;
 
+    #[inline]
     fn index(&self, local: Local) -> &LocalData {
         &self.locals[local]
     }
 }
 
 impl IndexMut<Local> for Body {
+    #[inline]
     fn index_mut(&mut self, local: Local) -> &mut LocalData {
         &mut self.locals[local]
     }
@@ -216,6 +269,7 @@ impl IndexMut<Local> for Body {
 
 impl Module {
     /// The type of an operand in `body`.
+    #[inline]
     pub fn type_of(&self, body: &Body, value: Value) -> Type {
         match value {
             Value::Local(local) => body[local].ty,
@@ -224,6 +278,7 @@ impl Module {
     }
 
     /// The literal that an operand is, if any.
+    #[inline]
     pub fn as_literal(&self, value: Value) -> Option<Literal> {
         match self.const_kind(value.constant()?) {
             &ConstKind::Literal(literal) => Some(literal),

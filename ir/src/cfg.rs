@@ -27,18 +27,21 @@ struct Node {
 impl Cfg {
     /// Analyses `body`. Edges to blocks that it does not have are ignored.
     pub fn new(body: &Body) -> Self {
-        let reverse_postorder = reverse_postorder(body);
+        let successors = Successors::new(body);
+        let reverse_postorder = successors.reverse_postorder();
         let mut nodes = SecondaryMap::<Block, Node>::new();
         nodes.resize(body.blocks().len());
         for (rank, &block) in reverse_postorder.iter().enumerate() {
             nodes[block].rank = Some(rank as u32);
-            for successor in successors(body, block) {
-                nodes[successor].predecessors.push(block);
-            }
+            successors.of(block).iter().for_each(|&successor| nodes[successor].predecessors.push(block));
         }
         let mut cfg = Self { nodes, preorder: reverse_postorder.clone(), reverse_postorder };
-        cfg.find_dominators();
+        cfg.improve_dominators();
         cfg.number_tree();
+        if !cfg.is_reducible() {
+            while cfg.improve_dominators() {}
+            cfg.number_tree();
+        }
         cfg
     }
 
@@ -53,6 +56,7 @@ impl Cfg {
     }
 
     /// The position of a reachable block in [`Cfg::preorder`].
+    #[inline]
     pub fn position(&self, block: Block) -> usize {
         self.nodes[block].first as usize
     }
@@ -63,16 +67,19 @@ impl Cfg {
     }
 
     /// The reachable blocks that lead to `block`, once for each edge, in reverse postorder.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.nodes[block].predecessors
     }
 
     /// The nearest other block that dominates `block`.
+    #[inline]
     pub fn immediate_dominator(&self, block: Block) -> Option<Block> {
         self.nodes[block].dominator
     }
 
     /// Whether `block` is reachable, and only through `dominator`. A block dominates itself.
+    #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let (above, below) = (&self.nodes[dominator], &self.nodes[block]);
         below.rank.is_some() && below.first.wrapping_sub(above.first) < above.dominated
@@ -92,30 +99,40 @@ impl Cfg {
 
     /// Whether an edge closes a cycle. Every cycle has such an edge. Its target dominates its source, unless the
     /// cycle has several entries.
+    #[inline]
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.nodes[to].rank <= self.nodes[from].rank
     }
 
     /// Whether a back edge leads to `block`.
+    #[inline]
     pub fn is_header(&self, block: Block) -> bool {
         self.predecessors(block).last().is_some_and(|&last| self.is_back_edge(last, block))
     }
 
-    /// Cooper, Harvey and Kennedy's iteration. Taking the latest predecessor first keeps it linear on a long chain
-    /// of blocks that all leave to one exit.
-    fn find_dominators(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for &block in self.reverse_postorder.iter().skip(1) {
-                let placed = |&from: &Block| from == Block::ENTRY || self.nodes[from].dominator.is_some();
-                let predecessors = self.predecessors(block).iter().rev().copied().filter(placed);
-                let dominator = predecessors.reduce(|one, other| self.common_dominator(one, other));
-                changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
-            }
+    /// One step of Cooper, Harvey and Kennedy's iteration, which says whether it changed anything. Taking the latest
+    /// predecessor first keeps it linear on a long chain of blocks that all leave to one exit.
+    fn improve_dominators(&mut self) -> bool {
+        let mut changed = false;
+        for &block in self.reverse_postorder.iter().skip(1) {
+            let placed = |&from: &Block| from == Block::ENTRY || self.nodes[from].dominator.is_some();
+            let predecessors = self.predecessors(block).iter().rev().copied().filter(placed);
+            let dominator = predecessors.reduce(|one, other| self.common_dominator(one, other));
+            changed |= std::mem::replace(&mut self.nodes[block].dominator, dominator) != dominator;
         }
+        changed
+    }
+
+    /// Whether each back edge leads to a dominator. Then the first step, which ignores them, has found the tree.
+    fn is_reducible(&self) -> bool {
+        self.reverse_postorder.iter().all(|&block| {
+            let mut latches = self.predecessors(block).iter().rev().take_while(|&&from| self.is_back_edge(from, block));
+            latches.all(|&latch| self.dominates(block, latch))
+        })
     }
 
     fn number_tree(&mut self) {
+        self.nodes.values_mut().for_each(|node| node.dominated = 0);
         for &block in self.reverse_postorder.iter().rev() {
             self.nodes[block].dominated += 1;
             if let Some(dominator) = self.nodes[block].dominator {
@@ -135,25 +152,46 @@ impl Cfg {
     }
 }
 
-fn successors(body: &Body, block: Block) -> impl DoubleEndedIterator<Item = Block> {
-    body[block].terminator.edges().map(|edge| edge.block).filter(|target| target.index() < body.blocks().len())
+/// The targets of each block's edges, side by side, which is much quicker to search than the terminators.
+struct Successors {
+    targets: Vec<Block>,
+    starts: Vec<u32>,
 }
 
-/// Where the graph leaves a choice, the target of an earlier edge comes first.
-fn reverse_postorder(body: &Body) -> Vec<Block> {
-    let mut order = Vec::with_capacity(body.blocks().len());
-    let mut seen = vec![false; body.blocks().len()];
-    let mut stack = Vec::from_iter(body.blocks().next().map(|entry| (entry, false)));
-    while let Some((block, finished)) = stack.pop() {
-        if finished {
-            order.push(block);
-        } else if !std::mem::replace(&mut seen[block.index()], true) {
-            stack.push((block, true));
-            stack.extend(successors(body, block).filter(|next| !seen[next.index()]).map(|next| (next, false)));
+impl Successors {
+    fn new(body: &Body) -> Self {
+        let count = body.blocks().len();
+        let (mut targets, mut starts) = (Vec::with_capacity(2 * count), Vec::with_capacity(count + 1));
+        starts.push(0);
+        for block in body.blocks() {
+            let edges = body[block].terminator.edges().filter(|edge| edge.block.index() < count);
+            edges.for_each(|edge| targets.push(edge.block));
+            starts.push(targets.len() as u32);
         }
+        Self { targets, starts }
     }
-    order.reverse();
-    order
+
+    fn of(&self, block: Block) -> &[Block] {
+        &self.targets[self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
+    }
+
+    /// Where the graph leaves a choice, the target of an earlier edge comes first.
+    fn reverse_postorder(&self) -> Vec<Block> {
+        let count = self.starts.len() - 1;
+        let (mut order, mut seen, mut stack) =
+            (Vec::with_capacity(count), vec![false; count], Vec::with_capacity(count));
+        stack.extend((count > 0).then_some((Block::ENTRY, false)));
+        while let Some((block, finished)) = stack.pop() {
+            if finished {
+                order.push(block);
+            } else if !std::mem::replace(&mut seen[block.index()], true) {
+                stack.push((block, true));
+                stack.extend(self.of(block).iter().filter(|next| !seen[next.index()]).map(|&next| (next, false)));
+            }
+        }
+        order.reverse();
+        order
+    }
 }
 
 #[cfg(test)]
@@ -166,7 +204,7 @@ mod tests {
         while let Some(block) = stack.pop() {
             if !seen.contains(&block) {
                 seen.push(block);
-                stack.extend(successors(body, block));
+                stack.extend(body[block].terminator.edges().map(|edge| edge.block));
             }
         }
         Some(target) != avoiding && seen.contains(&target)

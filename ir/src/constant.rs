@@ -97,7 +97,8 @@ impl Module {
             };
             let extent = Extent::above(parts.iter().map(|&part| self.const_extent(part)));
             let generic = self.types(arguments).iter().chain([&ty]).any(|&ty| self.type_extent(ty).generic);
-            Extent { generic: extent.generic || generic, ..extent }
+            let is_item = matches!(kind, ConstKind::Named(..) | ConstKind::Build(Op::Closure(_) | Op::Lazy(..), _));
+            Extent { generic: extent.generic || generic, mentions_items: extent.mentions_items || is_item, ..extent }
         }))
     }
 
@@ -126,16 +127,19 @@ impl Module {
     }
 
     /// The outermost constructor of a constant.
+    #[inline]
     pub fn const_kind(&self, constant: Const) -> &ConstKind {
         &self.consts.key(constant.0).1
     }
 
     /// The type of a constant.
+    #[inline]
     pub fn const_type(&self, constant: Const) -> Type {
         self.consts.key(constant.0).0
     }
 
     /// How large a constant is when written out. A named constant counts as one node.
+    #[inline]
     pub fn const_extent(&self, constant: Const) -> Extent {
         *self.consts.facts(constant.0)
     }

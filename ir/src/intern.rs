@@ -59,14 +59,19 @@ pub struct Extent {
     pub depth: u32,
     /// Whether a type parameter occurs.
     pub generic: bool,
+    /// For a constant: whether a function or a named constant occurs.
+    pub mentions_items: bool,
 }
 
 impl Extent {
     pub(crate) fn above(children: impl IntoIterator<Item = Extent>) -> Self {
-        children.into_iter().fold(Self { size: 1, depth: 1, generic: false }, |all, child| Self {
-            size: all.size.saturating_add(child.size),
-            depth: all.depth.max(child.depth + 1),
-            generic: all.generic || child.generic,
+        children.into_iter().fold(Self { size: 1, depth: 1, generic: false, mentions_items: false }, |all, child| {
+            Self {
+                size: all.size.saturating_add(child.size),
+                depth: all.depth.max(child.depth + 1),
+                generic: all.generic || child.generic,
+                mentions_items: all.mentions_items || child.mentions_items,
+            }
         })
     }
 }

@@ -98,6 +98,7 @@ macro_rules! item_table {
             }
 
             #[doc = concat!("The ", $what, " behind a handle, unless it has been removed.")]
+            #[inline]
             pub fn $get(&self, handle: $handle) -> Option<&$item> {
                 self.$table.get(handle)?.as_ref()
             }
@@ -116,6 +117,7 @@ macro_rules! item_table {
         impl Index<$handle> for Module {
             type Output = $item;
 
+            #[inline]
             fn index(&self, handle: $handle) -> &$item {
                 self.$get(handle).unwrap_or_else(|| panic!("no {} number {}", $what, handle.index()))
             }

@@ -334,6 +334,7 @@ impl Op {
     /// Whether, with this many operands, it counts as one allocated object.
     ///
     /// A closure without captures is static. What a `dyn` needs depends on its encoding, and is not counted here.
+    #[inline]
     pub fn allocates(self, operands: usize) -> bool {
         use Intrinsic::*;
         match self {
@@ -346,6 +347,7 @@ impl Op {
     }
 
     /// The function that it refers to.
+    #[inline]
     pub fn instance(self) -> Option<Instance> {
         match self {
             Self::Closure(instance) | Self::Lazy(instance, _) => Some(instance),

@@ -144,22 +144,26 @@ macro_rules! parts {
 
 impl Terminator {
     /// Its edges: arms before the default, `then` before `otherwise`, and `next` before the handler.
+    #[inline]
     pub fn edges(&self) -> impl DoubleEndedIterator<Item = &Edge> {
         parts!(self, slice::from_ref, iter, as_ref).1
     }
 
     /// Its edges, in the order of [`Terminator::edges`].
+    #[inline]
     pub fn edges_mut(&mut self) -> impl Iterator<Item = &mut Edge> {
         parts!(self, slice::from_mut, iter_mut, as_mut, mut).1
     }
 
     /// Every value that it uses, with the arguments of its edges last.
+    #[inline]
     pub fn operands(&self) -> impl Iterator<Item = Value> {
         let (own, edges) = parts!(self, slice::from_ref, iter, as_ref);
         own.chain(edges.flat_map(|edge| &edge.args)).copied()
     }
 
     /// Every value that it uses, in the order of [`Terminator::operands`].
+    #[inline]
     pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         let (own, edges) = parts!(self, slice::from_mut, iter_mut, as_mut, mut);
         own.chain(edges.flat_map(|edge| &mut edge.args))

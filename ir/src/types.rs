@@ -124,6 +124,7 @@ impl Type {
     }
 
     /// The width, if this is an integer type.
+    #[inline]
     pub fn int_width(self) -> Option<IntWidth> {
         match PREDEFINED.get(self.0 as usize) {
             Some(&TypeKind::Int(width)) => Some(width),
@@ -203,16 +204,19 @@ impl Module {
     }
 
     /// The outermost constructor of a type.
+    #[inline]
     pub fn kind(&self, ty: Type) -> TypeKind {
         *self.types.kinds.key(ty.0)
     }
 
     /// The members of a sequence of types.
+    #[inline]
     pub fn types(&self, list: TypeList) -> &[Type] {
         self.types.lists.key(list.0)
     }
 
     /// How large a type is when written out.
+    #[inline]
     pub fn type_extent(&self, ty: Type) -> Extent {
         *self.types.kinds.facts(ty.0)
     }

@@ -3,15 +3,12 @@
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{
-    BinaryOp, Body, Call, Callee, Continuation, ExternEffects, Func, Inst, Intrinsic, Linkage, Literal, Module, Op,
-    Terminator,
-};
+use groat_ir::{BinaryOp, Call, Callee, ExternEffects, Func, Inst, Intrinsic, Linkage, Literal, Module, Op};
 
-use super::{Graph, direct_callee};
+use super::{Digest, Graph};
 
 /// A set of things that may happen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Effects(u16);
 
 impl Effects {
@@ -126,19 +123,18 @@ impl Summaries {
         let mut callers = SecondaryMap::<Func, Vec<(Func, Effects)>>::new();
         let mut calls = Graph::default();
         for (func, function) in module.functions() {
-            summaries.0[func] = match (&function.body, function.linkage) {
-                (Some(body), _) => own_effects(module, body),
+            let digest = function.body.as_ref().map(|body| Digest::of(module, body));
+            summaries.0[func] = match (&digest, function.linkage) {
+                (Some(digest), _) => digest.effects,
                 (None, Linkage::Extern(ExternEffects::Pure)) if function.params.iter().all(|ty| ty.is_scalar()) => {
                     Effects::RETURNS
                 }
                 (None, Linkage::Extern(ExternEffects::Pure)) => Effects::RETURNS | Effects::READS,
                 (None, _) => Effects::ALL.without(Effects::THROWS),
             };
-            for terminator in function.body.iter().flat_map(|body| body.blocks().map(|block| &body[block].terminator)) {
-                if let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) {
-                    callers[callee].push((func, passed_on(call)));
-                    calls.add_edge(func.index(), callee.index());
-                }
+            for (&callee, made) in digest.iter().flat_map(|digest| &digest.calls) {
+                callers[callee].push((func, made.passed_on));
+                calls.add_edge(func.index(), callee.index());
             }
         }
         for (index, _) in calls.on_cycles().iter().enumerate().filter(|&(_, &recursive)| recursive) {
@@ -166,31 +162,4 @@ impl Summaries {
             Callee::Closure(_) | Callee::Force(_) => Effects::ALL,
         }
     }
-}
-
-/// The effects of a callee that become its caller's.
-fn passed_on(call: &Call) -> Effects {
-    match call.continuation {
-        Continuation::Tail => Effects::ALL,
-        Continuation::Next { handler: None, .. } => Effects::ALL.without(Effects::RETURNS),
-        Continuation::Next { handler: Some(_), .. } => Effects::ALL.without(Effects::RETURNS | Effects::THROWS),
-    }
-}
-
-/// The effects of a body, apart from those of the functions that it calls by name.
-fn own_effects(module: &Module, body: &Body) -> Effects {
-    let mut effects = body.insts().fold(Effects::NONE, |all, inst| all | Effects::of(module, inst));
-    for block in body.blocks() {
-        effects |= match &body[block].terminator {
-            Terminator::Return(_) => Effects::RETURNS,
-            Terminator::Throw(_) => Effects::THROWS,
-            Terminator::Trap(_) => Effects::TRAPS,
-            Terminator::Call(call) if !matches!(call.callee, Callee::Direct(_)) => passed_on(call),
-            _ => Effects::NONE,
-        };
-        if body[block].terminator.edges().any(|edge| edge.block <= block) {
-            effects |= Effects::DIVERGES;
-        }
-    }
-    effects
 }

@@ -18,6 +18,12 @@ impl Graph {
         self.0.node_count()
     }
 
+    /// Makes room for this many more nodes, and as many edges.
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.0.reserve_nodes(count);
+        self.0.reserve_edges(count);
+    }
+
     pub(crate) fn grow(&mut self, size: usize) {
         while self.size() < size {
             self.0.add_node(());

@@ -30,13 +30,19 @@ pub(crate) struct Known<'a> {
 
 impl<'a> Known<'a> {
     /// Knows nothing yet. Show it the blocks in order, through `enter` and `define`.
-    pub(crate) fn empty(module: &'a Module, cfg: &'a Cfg) -> Self {
-        Self { module, cfg, definitions: SecondaryMap::new(), facts: SecondaryMap::new() }
+    pub(crate) fn empty(module: &'a Module, body: &Body, cfg: &'a Cfg) -> Self {
+        let locals = body.locals().len();
+        Self {
+            module,
+            cfg,
+            definitions: SecondaryMap::with_capacity(locals),
+            facts: SecondaryMap::with_capacity(locals),
+        }
     }
 
     /// Knows a whole body. Its answers hold at the end of a block.
     pub(crate) fn new(module: &'a Module, body: &Body, cfg: &'a Cfg) -> Self {
-        let mut known = Self::empty(module, cfg);
+        let mut known = Self::empty(module, body, cfg);
         for &block in cfg.preorder() {
             known.enter(body, block);
             body[block].insts.iter().for_each(|inst| known.define(inst, block));

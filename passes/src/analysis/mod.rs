@@ -1,5 +1,6 @@
 //! Facts about a monomorphic module, which several passes ask for.
 
+mod digest;
 mod effects;
 mod graph;
 mod initialization;
@@ -12,6 +13,7 @@ mod types;
 
 use groat_ir::{BlockData, Body, Call, Callee, Func, Op, Terminator};
 
+use digest::Digest;
 pub(crate) use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
 pub(crate) use initialization::Initialization;

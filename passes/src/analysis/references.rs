@@ -1,11 +1,11 @@
 //! Which items the roots reach, and through what.
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Const, ConstKind, Constant, Func, Global, Module, Op, Value};
+use groat_ir::{Const, ConstKind, Constant, Func, Global, Module, Op};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Graph, direct_callee};
+use super::{Digest, Graph};
 
 /// Something that code can mention. A compound constant is one too, so that a shared one is visited once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,9 +25,9 @@ impl Item {
     /// The item that a constant is, unless it mentions nothing.
     pub(crate) fn of(module: &Module, constant: Const) -> Option<Self> {
         match module.const_kind(constant) {
-            ConstKind::Literal(_) | ConstKind::Bytes(_) => None,
-            ConstKind::Build(..) => Some(Self::Const(constant)),
+            _ if !module.const_extent(constant).mentions_items => None,
             &ConstKind::Named(named, _) => Some(Self::Constant(named)),
+            _ => Some(Self::Const(constant)),
         }
     }
 }
@@ -94,33 +94,22 @@ impl References {
     }
 
     fn mentions(&mut self, module: &Module, item: Item) -> Vec<Item> {
-        let mut mentioned = Vec::new();
         let constant = |constant| Item::of(module, constant);
-        let mut operation = |op: Op| {
-            op.instance().into_iter().for_each(|instance| self.uses[instance.func].held = true);
-            Item::named_by(op)
-        };
         match item {
-            Item::Constant(named) => mentioned.extend(module[named].value.and_then(constant)),
-            Item::Global(global) => mentioned.extend(module[global].initial.and_then(constant)),
+            Item::Constant(named) => Vec::from_iter(module[named].value.and_then(constant)),
+            Item::Global(global) => Vec::from_iter(module[global].initial.and_then(constant)),
             Item::Const(built) => {
-                if let ConstKind::Build(op, parts) = module.const_kind(built) {
-                    mentioned.extend(parts.iter().copied().filter_map(constant).chain(operation(*op)));
-                }
+                let ConstKind::Build(op, parts) = module.const_kind(built) else { return Vec::new() };
+                op.instance().into_iter().for_each(|instance| self.uses[instance.func].held = true);
+                parts.iter().copied().filter_map(constant).chain(Item::named_by(*op)).collect()
             }
-            Item::Func(func) => {
-                let Some(body) = &module[func].body else { return mentioned };
-                mentioned.extend(body.insts().filter_map(|inst| operation(inst.op)));
-                for block in body.blocks().map(|block| &body[block]) {
-                    mentioned.extend(block.operands().filter_map(Value::constant).filter_map(constant));
-                    if let Some(callee) = direct_callee(&block.terminator) {
-                        self.uses[callee].calls += 1;
-                        mentioned.push(Item::Func(callee));
-                    }
-                }
-            }
+            Item::Func(func) => module[func].body.as_ref().map_or_else(Vec::new, |body| {
+                let digest = Digest::of(module, body);
+                digest.held.iter().for_each(|&held| self.uses[held].held = true);
+                digest.calls.iter().for_each(|(&callee, calls)| self.uses[callee].calls += calls.count);
+                digest.mentions.iter().copied().collect()
+            }),
         }
-        mentioned
     }
 
     pub(crate) fn reaches(&self, item: Item) -> bool {

@@ -5,6 +5,7 @@ mod normalize;
 mod splice;
 mod ssa;
 mod sweep;
+mod threads;
 mod tidy;
 
 use groat_ir::{Body, Func, Module};
@@ -14,6 +15,7 @@ pub(crate) use normalize::{normalize, renumber};
 pub(crate) use splice::{splice, untail};
 pub(crate) use ssa::repair_ssa;
 pub(crate) use sweep::remove_unreachable_items;
+pub(crate) use threads::edit_each;
 pub(crate) use tidy::tidy;
 
 /// The functions that have code.

@@ -10,6 +10,7 @@ use std::mem::{replace, take};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Cfg, Edge, Inst, Local, Module, Op, Terminator, Value};
+use smallvec::SmallVec;
 
 use super::{Cursor, jump};
 
@@ -21,7 +22,7 @@ pub(crate) fn normalize(module: &Module, body: &mut Body) {
         }
     }
     let (reachable, mut entries) = count_entries(body);
-    let mut aliases = SecondaryMap::new();
+    let mut aliases = SecondaryMap::with_capacity(body.locals().len());
     for block in reachable {
         if entries[block] > 0 {
             absorb_successors(body, block, &mut entries, &mut aliases);
@@ -77,7 +78,8 @@ fn expose_control(module: &Module, body: &mut Body, block: Block) {
 fn count_entries(body: &Body) -> (Vec<Block>, SecondaryMap<Block, u32>) {
     let mut entries = SecondaryMap::with_capacity(body.blocks().len());
     entries[Block::ENTRY] = 1;
-    let mut reachable = vec![Block::ENTRY];
+    let mut reachable = Vec::with_capacity(body.blocks().len());
+    reachable.push(Block::ENTRY);
     let mut next = 0;
     while let Some(&block) = reachable.get(next) {
         for edge in body[block].terminator.edges() {
@@ -141,7 +143,8 @@ fn split_edges(body: &mut Body, block: Block, entries: &SecondaryMap<Block, u32>
 /// Moves the reachable blocks to a new body, in order.
 pub(crate) fn renumber(body: &mut Body, aliases: Aliases) {
     let cfg = Cfg::new(body);
-    let mut old = take(body);
+    let locals = cfg.preorder().iter().map(|&block| body[block].params.len() + body[block].insts.len()).sum();
+    let mut old = replace(body, Body::with_capacity(cfg.preorder().len(), locals));
     let mut renamed = SecondaryMap::<Local, Option<Value>>::with_capacity(old.locals().len());
     for &from in cfg.preorder() {
         let block = body.add_block();
@@ -160,7 +163,7 @@ pub(crate) fn renumber(body: &mut Body, aliases: Aliases) {
 }
 
 fn resolve(mut value: Value, aliases: &Aliases, renamed: &mut Aliases) -> Value {
-    let mut passed = Vec::new();
+    let mut passed = SmallVec::<[Local; 4]>::new();
     while let Value::Local(local) = value {
         if let Some(new) = renamed[local] {
             value = new;

@@ -24,9 +24,12 @@ pub(super) struct Settled {
 pub(super) fn settle(module: &Module, body: &Body, ranges: &Ranges) -> Settled {
     let mut settled = Settled::default();
     for block in body.blocks() {
+        let is_check = ranges.frontend_check(block).is_some();
         let decide = |comparison: &Inst, place| {
-            let holds = |answer| {
-                Relation::of_comparison(module, body, comparison, answer).is_some_and(|r| ranges.proves(r, place))
+            let holds = |answer| match Relation::of_comparison(module, body, comparison, answer) {
+                Some(relation) if is_check => ranges.proves(relation, place),
+                Some(relation) => ranges.readily_proves(relation, place),
+                None => false,
             };
             [false, true].into_iter().find(|&answer| holds(answer)).map(|answer| (place, Verdict::Answer(answer)))
         };

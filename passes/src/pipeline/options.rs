@@ -1,5 +1,7 @@
 //! What a client can tune.
 
+use std::num::NonZeroUsize;
+
 use crate::{DynEncoding, LowerOptions};
 
 /// How to run a pipeline.
@@ -16,12 +18,21 @@ pub struct Options {
     pub small_int_bits: u32,
     /// The limits on code growth and on the width of unboxed values.
     pub budgets: Budgets,
+    /// The most threads that work on functions, which do not change the result. The default is one for each processor.
+    pub threads: Option<NonZeroUsize>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let LowerOptions { dyn_encoding, small_int_bits, .. } = LowerOptions::default();
-        Self { verify_each: false, pass_limit: None, dyn_encoding, small_int_bits, budgets: Budgets::default() }
+        Self {
+            verify_each: false,
+            pass_limit: None,
+            dyn_encoding,
+            small_int_bits,
+            budgets: Budgets::default(),
+            threads: None,
+        }
     }
 }
 

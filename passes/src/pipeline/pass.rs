@@ -32,6 +32,7 @@ pub struct Context {
     /// The functions that the running pass has edited, and that have yet to be simplified.
     pub(super) touched: IndexSet<Func, FxBuildHasher>,
     pub(super) changed: bool,
+    unswept: bool,
     /// How much more code may be added by copying.
     pub(super) allowance: Option<usize>,
 }
@@ -39,7 +40,7 @@ pub struct Context {
 impl Context {
     pub(super) fn new(options: Options) -> Self {
         let (report, pass, touched) = Default::default();
-        Self { options, report, pass, prepared: false, touched, changed: false, allowance: None }
+        Self { options, report, pass, prepared: false, touched, changed: false, unswept: false, allowance: None }
     }
 
     /// The options of this run.
@@ -69,12 +70,12 @@ impl Context {
     /// Notes that `func` has been edited or added. It will be put back in normal form and simplified.
     pub(crate) fn touch(&mut self, func: Func) {
         self.touched.insert(func);
-        self.changed = true;
+        self.note_change();
     }
 
     /// Notes a change that leaves nothing to simplify.
     pub(crate) fn note_change(&mut self) {
-        self.changed = true;
+        (self.changed, self.unswept) = (true, true);
     }
 
     /// Whether the running pass has run before.
@@ -82,8 +83,9 @@ impl Context {
         self.report.runs.iter().any(|run| run.name == self.pass)
     }
 
-    pub(crate) fn has_changed(&self) -> bool {
-        self.changed
+    /// Whether anything has changed since this was last asked, so that some item may have lost its last use.
+    pub(crate) fn take_unswept(&mut self) -> bool {
+        std::mem::take(&mut self.unswept)
     }
 
     pub(crate) fn take_touched(&mut self) -> Vec<Func> {

@@ -2,7 +2,8 @@
 //! arguments and results across the module.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{Block, Body, Continuation, Func, Local, Module, Terminator, Value};
+use groat_ir::{Block, Body, Call, Continuation, Func, Inst, Local, Module, Op, Terminator, Value};
+use rustc_hash::FxHashSet;
 
 use super::Change;
 use crate::Context;
@@ -51,6 +52,7 @@ impl Nodes {
 
 pub(super) fn remove_dead_code(module: &Module, body: &mut Body, summaries: &Summaries) -> Change {
     let mut graph = Graph::new(1);
+    graph.reserve(2 * (body.locals().len() + body.blocks().len()));
     let own = Nodes::add(&mut graph, body, None);
     add_demands(&mut graph, module, body, summaries, own, |_| Nodes::default());
     sweep(module, body, own, &graph.reached([OUTSIDE]))
@@ -112,9 +114,13 @@ fn add_demands(
             graph.add_edge(from, own.local(local));
         }
     };
+    let mut made = FxHashSet::default();
     for block in body.blocks() {
         for inst in &body[block].insts {
+            made.extend(inst.result.filter(|_| inst.op == Op::New));
+            // A write to a new cell matters only if the cell does.
             let result = inst.result.filter(|_| Effects::of(module, inst).is_removable());
+            let result = result.or_else(|| written_cell(inst).filter(|cell| made.contains(cell)));
             inst.args.iter().for_each(|&arg| demand(graph, result.map_or(OUTSIDE, |result| own.local(result)), arg));
         }
         match &body[block].terminator {
@@ -148,14 +154,21 @@ fn add_demands(
     }
 }
 
+fn written_cell(inst: &Inst) -> Option<Local> {
+    if let Op::Set(_) = inst.op { inst.args[0].local() } else { None }
+}
+
 fn sweep(module: &Module, body: &mut Body, own: Nodes, live: &[bool]) -> Change {
     let mut change = Change::Nothing;
     let mut jumped_to = Vec::new();
     for block in body.blocks() {
         let is_live = |local| live[own.local(local)];
-        let count = body[block].insts.len();
-        body[block].insts.retain(|inst| inst.result.is_none_or(is_live) || !Effects::of(module, inst).is_removable());
-        if body[block].insts.len() < count {
+        let stays = |inst: &Inst| match inst.result {
+            Some(result) => is_live(result) || !Effects::of(module, inst).is_removable(),
+            None => written_cell(inst).is_none_or(is_live),
+        };
+        if !body[block].insts.iter().all(stays) {
+            body[block].insts.retain(stays);
             change.raise(Change::Code);
         }
         match &body[block].terminator {
@@ -184,26 +197,24 @@ fn sweep(module: &Module, body: &mut Body, own: Nodes, live: &[bool]) -> Change 
 /// Makes a body agree with the smaller signatures, and says whether it had to change.
 fn trim_calls(body: &mut Body, own: Nodes, nodes: &SecondaryMap<Func, Nodes>, live: &[bool]) -> bool {
     let keeps_param = |of: Nodes, position| of.param(position).is_none_or(|node| live[node]);
-    let mut changed = retain(&mut body[Block::ENTRY].params, |position| keeps_param(own, position));
+    let trim_params = |body: &mut Body, block: Block, keeps: &dyn Fn(usize) -> bool| {
+        !(0..body[block].params.len()).all(keeps) && retain(&mut body[block].params, keeps)
+    };
+    let mut changed = trim_params(body, Block::ENTRY, &|position| keeps_param(own, position));
     for block in body.blocks() {
-        let callee = direct_callee(&body[block].terminator).map_or_else(Nodes::default, |callee| nodes[callee]);
-        let mut receiver = None;
-        let (values, is_call) = match &mut body[block].terminator {
-            Terminator::Return(results) => (results, false),
-            Terminator::Call(call) => {
-                if let Continuation::Next { next, .. } = &call.continuation {
-                    receiver = Some(next.block);
-                }
-                (&mut call.args, true)
-            }
-            _ => continue,
-        };
-        let mut kept = values.to_vec();
-        changed |= retain(&mut kept, |at| if is_call { keeps_param(callee, at) } else { live[own.result(at)] });
-        *values = kept.into();
-        if let Some(receiver) = receiver {
-            changed |= retain(&mut body[receiver].params, |position| live[callee.result(position)]);
+        let terminator = &body[block].terminator;
+        let callee = direct_callee(terminator).map_or_else(Nodes::default, |callee| nodes[callee]);
+        let (Terminator::Return(values) | Terminator::Call(Call { args: values, .. })) = terminator else { continue };
+        let (is_call, next) = (terminator.call().is_some(), terminator.edges().next().map(|edge| edge.block));
+        let keeps = |position| if is_call { keeps_param(callee, position) } else { live[own.result(position)] };
+        if !(0..values.len()).all(keeps)
+            && let Terminator::Return(values) | Terminator::Call(Call { args: values, .. }) =
+                &mut body[block].terminator
+        {
+            *values = values.iter().enumerate().filter(|&(position, _)| keeps(position)).map(|(_, &v)| v).collect();
+            changed = true;
         }
+        changed |= next.is_some_and(|next| trim_params(body, next, &|position| live[callee.result(position)]));
     }
     changed
 }

@@ -7,7 +7,7 @@ use groat_ir::{
     Block, Body, Call, Callee, Case, Cfg, Const, ConstKind, Continuation, Edge, Func, Inst, Literal, Local, Module, Op,
     Terminator, Type, TypeKind, UnaryOp, Value, Values, limits,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Change, arithmetic};
 use crate::analysis::{Construction, Effects, Known, Summaries, is_twin, unnamed};
@@ -35,8 +35,10 @@ struct Folder<'a> {
 
 /// Afterwards each block is still entered by jumps or by one other edge, and those that are cut off are empty.
 pub(super) fn fold(module: &Module, body: &mut Body, cfg: &Cfg, summaries: &Summaries) -> Change {
-    let (replaced, available, returned, entered) = Default::default();
-    let (known, block, change) = (Known::empty(module, cfg), Block::ENTRY, Change::Nothing);
+    let (locals, blocks) = (body.locals().len(), body.blocks().len());
+    let (replaced, entered) = (SecondaryMap::with_capacity(locals), SecondaryMap::with_capacity(blocks));
+    let (available, returned) = (FxHashMap::with_capacity_and_hasher(locals / 2, FxBuildHasher), FxHashMap::default());
+    let (known, block, change) = (Known::empty(module, body, cfg), Block::ENTRY, Change::Nothing);
     let mut folder =
         Folder { module, body, cfg, summaries, known, replaced, available, returned, entered, block, change };
     for &block in cfg.preorder() {

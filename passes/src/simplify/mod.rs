@@ -24,7 +24,7 @@ use groat_ir::{Body, Cfg, Module};
 
 use crate::Context;
 use crate::analysis::Summaries;
-use crate::edit::{edit, functions, normalize, remove_unreachable_items};
+use crate::edit::{edit_each, functions, normalize, remove_unreachable_items};
 pub(crate) use dead::remove_dead_signatures;
 
 /// A round finds more only where the last one changed the graph, so few functions need more than three.
@@ -50,29 +50,26 @@ impl Change {
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let summaries = Summaries::new(module);
-    for func in functions(module) {
-        if edit(module, func, |module, body| shrink(module, body, &summaries)) {
-            context.note_change();
-        }
+    let all = functions(module);
+    if edit_each(module, context, &all, |module, _, body| shrink(module, body, &summaries)).contains(&true) {
+        context.note_change();
     }
 }
 
 /// Simplifies the functions that have been touched, and removes the items that are no longer used.
 pub(crate) fn settle(module: &mut Module, context: &mut Context) {
     let mut touched = context.take_touched();
-    while context.has_changed() {
+    while context.take_unswept() {
         touched.retain(|&func| module.function(func).is_some());
         if !touched.is_empty() {
-            touched.iter().for_each(|&func| edit(module, func, normalize));
+            edit_each(module, context, &touched, |module, _, body| normalize(module, body));
             let summaries = Summaries::new(module);
-            for &func in &touched {
-                edit(module, func, |module, body| shrink(module, body, &summaries));
-            }
+            edit_each(module, context, &touched, |module, _, body| shrink(module, body, &summaries));
         }
         remove_unreachable_items(module, context);
         touched = context.take_touched();
         if touched.is_empty() {
-            break;
+            context.take_unswept();
         }
     }
 }

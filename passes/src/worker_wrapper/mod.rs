@@ -33,12 +33,10 @@ use crate::simplify::{remove_dead_signatures, settle};
 const MAX_LAYERS: usize = 12;
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    for _ in 0..MAX_LAYERS {
-        remove_dead_signatures(module, context);
-        settle(module, context);
+    for layer in 0.. {
         let slots = slots::Slots::new(module);
         let plan = plan::Plan::new(module, &slots, context);
-        if !rewrite::apply(module, &slots, &plan, context) {
+        if layer == MAX_LAYERS || !rewrite::apply(module, &slots, &plan, context) {
             if has_boxed_payload(module, &slots) {
                 crate::flatten::in_registers(module, context);
             }
@@ -46,6 +44,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
         }
         settle(module, context);
     }
+    remove_dead_signatures(module, context);
 }
 
 /// Whether some slot holds an enum with a box inside. Erasing that takes a new enum, wherever the value flows.

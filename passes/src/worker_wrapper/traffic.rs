@@ -1,7 +1,11 @@
 //! What arrives in each slot, and what becomes of the values that are read from one or built in place.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
-use groat_ir::{Block, Body, Case, Cfg, Const, Continuation, Func, Inst, Loc, Local, Module, Op, Terminator, Value};
+use groat_ir::{
+    Block, Body, Case, Cfg, Const, Continuation, Func, Inst, Loc, Local, Module, Op, Terminator, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::slots::{Slot, Slots};
@@ -73,7 +77,7 @@ impl Traffic {
         let mut traffic = Self { slots: slots.types.len(), ..Self::default() };
         for (func, body) in bodies(module) {
             let cfg = Cfg::new(body);
-            traffic.add_body(slots, func, body, &Known::new(module, body, &cfg));
+            traffic.add_body(module, slots, func, body, &cfg);
             traffic.cfgs[func] = Some(cfg);
             let frame = &slots.frames[func];
             if frame.is_fixed {
@@ -84,7 +88,9 @@ impl Traffic {
         traffic
     }
 
-    fn add_body(&mut self, slots: &Slots, func: Func, body: &Body, known: &Known) {
+    fn add_body(&mut self, module: &Module, slots: &Slots, func: Func, body: &Body, cfg: &Cfg) {
+        let known = LazyCell::new(|| Known::new(module, body, cfg));
+        let has_cases = |slot| slots.types[slot] == Type::DYN || module.variants(slots.types[slot]).is_some();
         let frame = &slots.frames[func];
         let mut tracked = SecondaryMap::<Local, Option<Tracked>>::with_capacity(body.locals().len());
         for block in body.blocks() {
@@ -113,7 +119,7 @@ impl Traffic {
                 }
                 if let Some(slot) = filled.at(position) {
                     let source = operand.constant().map(Source::Const).or(find(operand).map(Source::Tracked));
-                    let case = known.case(operand, block);
+                    let case = if has_cases(slot) { known.case(operand, block) } else { None };
                     self.arrivals.push(Arrival { slot, source: source.unwrap_or(Source::Opaque), case });
                 }
             }

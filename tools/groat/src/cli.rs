@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -181,6 +182,9 @@ pub(crate) struct Optimize {
     /// Fail if a `noalloc` function still allocates at `-O2`
     #[arg(long)]
     pub(crate) deny_alloc: bool,
+    /// The most threads to compile on, which do not change the output [default: one for each processor]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroUsize>,
     #[command(flatten)]
     pub(crate) watch: Watch,
 }

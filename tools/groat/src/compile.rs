@@ -39,7 +39,9 @@ impl Driver {
             format => {
                 let backend =
                     self.find_backend("format", format, |backend| backend.text_format(), &["ir", "lowered", "dot"])?;
-                backend.emit(&lowered(load()?)?, &backend_options(&args.generate)).map_err(Diagnostic::error)?
+                backend
+                    .emit(&lowered(load()?)?, &backend_options(&args.optimize, &args.generate))
+                    .map_err(Diagnostic::error)?
             }
         };
         output::write(args.output.as_deref(), text.as_bytes())
@@ -62,7 +64,9 @@ impl Driver {
         require_main(&module)?;
         let Some(backend) = backend else { return interpret(&module, &args.args, args.generate.stats) };
         let program = lower(&module, &lower_options(&args.optimize, &args.generate))?;
-        let status = backend.run(&program, &backend_options(&args.generate), &args.args).map_err(Diagnostic::error)?;
+        let status = backend
+            .run(&program, &backend_options(&args.optimize, &args.generate), &args.args)
+            .map_err(Diagnostic::error)?;
         Ok(status as u8)
     }
 
@@ -76,7 +80,7 @@ impl Driver {
         }
         args.generate.c_arguments.extend(linked);
         let program = lower(&self.load(&args.optimize, sources)?, &lower_options(&args.optimize, &args.generate))?;
-        let options = backend_options(&args.generate);
+        let options = backend_options(&args.optimize, &args.generate);
         match args.emit {
             Product::Exe => {
                 backend.build(&program, &options, Artifact::Executable, &args.output).map_err(Diagnostic::error)
@@ -137,10 +141,11 @@ fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {
     options
 }
 
-fn backend_options(generate: &Generate) -> groat_backends::Options {
+fn backend_options(optimize: &Optimize, generate: &Generate) -> groat_backends::Options {
     let mut options = groat_backends::Options::default();
     options.debug_info = generate.debug_info;
     options.native_opt_level = generate.native_opt;
+    options.threads = optimize.threads;
     options.collector = generate.collector;
     options.c_arguments.clone_from(&generate.c_arguments);
     options

@@ -43,6 +43,7 @@ fn options(args: &Optimize) -> Options {
     options.verify_each = args.watch.verify_each;
     options.dyn_encoding = args.dyn_encoding;
     options.small_int_bits = args.small_int_bits;
+    options.threads = args.threads;
     options.budgets = cli::budgets(&args.budgets);
     options
 }

@@ -84,7 +84,8 @@ impl Linear {
             return None;
         }
         // Over the integers, `k * goal > -k` is enough.
-        self.times(known.abs())?.offset(known.abs() - 1).plus(-wanted.abs(), fact).map(Self::reduced)
+        let scaled = if known.abs() == 1 { self.clone() } else { self.times(known.abs())?.offset(known.abs() - 1) };
+        scaled.plus(-wanted.abs(), fact).map(Self::reduced)
     }
 
     /// The same inequality over the integers, with the smallest factors.

@@ -9,7 +9,10 @@ use super::{Interval, Kind, Linear, Ranges, Relation};
 use crate::analysis::Place;
 
 const MAX_DEPTH: usize = 10;
-const FUEL_PER_QUESTION: usize = 200;
+
+/// How many steps a search may take. Most ordinary tests go both ways, so a long search there is mostly wasted.
+const THOROUGH: usize = 200;
+const BRIEF: usize = 6;
 
 /// How many of the nearest facts about a local are tried, and how many jumps into its block.
 const MAX_FACTS: usize = 12;
@@ -41,7 +44,12 @@ struct Search<'a> {
 impl Ranges<'_> {
     /// Whether `relation` is sure to hold at `place`, where both its sides must be in scope.
     pub(crate) fn proves(&self, relation: Relation, place: Place) -> bool {
-        self.is_evident(relation, place) || self.search(relation, place, None).is_some()
+        self.is_evident(relation, place) || self.search(relation, place, None, THOROUGH).is_some()
+    }
+
+    /// The same, but it gives up soon.
+    pub(crate) fn readily_proves(&self, relation: Relation, place: Place) -> bool {
+        self.is_evident(relation, place) || self.search(relation, place, None, BRIEF).is_some()
     }
 
     /// Inequalities over what is in scope at `entry`, the one way into a loop, under which `relation` holds at
@@ -53,7 +61,8 @@ impl Ranges<'_> {
         entry: Place,
         is_inside: &dyn Fn(Block) -> bool,
     ) -> Option<Vec<Linear>> {
-        let attempt = |trusts_checks| self.search(relation, place, Some(Guarded { entry, is_inside, trusts_checks }));
+        let attempt =
+            |trusts_checks| self.search(relation, place, Some(Guarded { entry, is_inside, trusts_checks }), THOROUGH);
         attempt(false).or_else(|| attempt(true))
     }
 
@@ -72,18 +81,24 @@ impl Ranges<'_> {
 
     /// Whether `goal` is sure to hold at `place` if `condition` does.
     pub(crate) fn implies(&self, condition: &Linear, goal: &Linear, place: Place) -> bool {
-        goal.clone().minus(condition).is_some_and(|rest| self.search_all(&[rest], place, None).is_some())
+        goal.clone().minus(condition).is_some_and(|rest| self.search_all(&[rest], place, None, BRIEF).is_some())
     }
 
-    fn search(&self, relation: Relation, place: Place, guarded: Option<Guarded>) -> Option<Vec<Linear>> {
-        let attempt = |relation| self.search_all(&self.inequalities(relation)?, place, guarded);
+    fn search(&self, relation: Relation, place: Place, guarded: Option<Guarded>, steps: usize) -> Option<Vec<Linear>> {
+        let attempt = |relation| self.search_all(&self.inequalities(relation)?, place, guarded, steps);
         let swapped = Relation { left: relation.right, right: relation.left, ..relation };
         attempt(relation).or_else(|| if relation.kind == Kind::Unequal { attempt(swapped) } else { None })
     }
 
-    fn search_all(&self, goals: &[Linear], place: Place, guarded: Option<Guarded>) -> Option<Vec<Linear>> {
+    fn search_all(
+        &self,
+        goals: &[Linear],
+        place: Place,
+        guarded: Option<Guarded>,
+        steps: usize,
+    ) -> Option<Vec<Linear>> {
         let (hypotheses, used, conditions) = Default::default();
-        let fuel = self.fuel.get().min(FUEL_PER_QUESTION);
+        let fuel = self.fuel.get().min(steps);
         let mut search = Search { ranges: self, fuel, hypotheses, used, guarded, conditions };
         let proved = search.all(goals, |search, goal| search.holds(goal, place, MAX_DEPTH));
         self.fuel.set(self.fuel.get() - (fuel - search.fuel));
