@@ -117,7 +117,9 @@ endless:
   call @sum(%all, 0) => show
 huge:
   %array = new_array 0x7000000000000000, 0
-  call @count(%array) => show
+  %letters = length %choice
+  %element = load %array, %letters
+  jump show(%element)
 show(%n: i64):
   %text = format_int %n
   print %text

@@ -15,3 +15,4 @@ mod manual;
 mod ml;
 mod plugin;
 mod project;
+mod released;

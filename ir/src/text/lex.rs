@@ -1,5 +1,7 @@
 //! Splits IR text into tokens.
 
+use crate::limits::LINE_COMMAS;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A keyword or a name. A name in backticks is never a keyword.
@@ -15,6 +17,8 @@ pub(super) enum Kind {
     Stray,
     /// A string or a quoted name that reaches the end of its line.
     Unclosed,
+    /// A comma past [`LINE_COMMAS`]. The text after it is not read.
+    Excess,
     End,
 }
 
@@ -36,12 +40,15 @@ pub(super) fn continues_word(character: char) -> bool {
 
 /// The tokens of `text`, the last of which is `End`.
 pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
-    let mut tokens = Vec::new();
-    for (line, mut rest) in (1..).zip(text.strip_prefix('\u{feff}').unwrap_or(text).lines()) {
+    let (mut tokens, mut commas) = (Vec::<Token>::new(), 0);
+    'text: for (line, mut rest) in (1..).zip(text.strip_prefix('\u{feff}').unwrap_or(text).lines()) {
         // Read as a space, a lone carriage return would let a comment swallow the lines after it.
         if let Some((before, _)) = rest.trim_end().split_once('\r') {
             tokens.push(Token { kind: Kind::Stray, text: "\r", line, column: before.chars().count() as u32 + 1 });
             break;
+        }
+        if tokens.last().is_some_and(|last| last.text != ",") {
+            commas = 0;
         }
         let mut column = 1;
         loop {
@@ -52,6 +59,11 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
             column += (rest.len() - trimmed.len()) as u32;
             let (kind, length) = scan(trimmed);
             let (text, after) = trimmed.split_at(length);
+            commas += usize::from(text == ",");
+            if commas > LINE_COMMAS {
+                tokens.push(Token { kind: Kind::Excess, text, line, column });
+                break 'text;
+            }
             tokens.push(Token { kind, text, line, column });
             column += text.chars().count() as u32;
             rest = after;

@@ -42,7 +42,7 @@ fn accepts_valid_modules() {
 #[test]
 fn refuses_each_broken_rule() {
     let cases = [
-        ("struct A { b: (i64, B) }\nenum B { X(A) }", "test.groat:1:8: in struct `A`: it holds itself"),
+        ("struct A { b: (i64, B) }\nenum B { X(A) }", "test.groat:1:1: in struct `A`: it holds itself"),
         ("struct A { x: Outer<A> }\nstruct Outer<T> { x: Inner<T> }\nstruct Inner<T> { x: T }", "`A`: it holds itself"),
         ("tag T: dyn\nconst @d: dyn = dyn::T(@d)", "in constant `@d`: it holds itself"),
         ("const @a: i64 = @b\nconst @b: i64 = @a", "it holds itself"),

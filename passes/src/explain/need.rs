@@ -202,6 +202,9 @@ pub(super) fn conclude(module: &Module, inst: &Inst, ty: Type, path: &Path) -> (
         (Need::Argument | Need::Suspended(_), _) if path.is_recursive => {
             return (Reason::RecursiveType, format!("as part of {}, it is {}", recursive(), need.show(module, ty)));
         }
+        (Need::Read, None) if inst.op == Op::Freeze => {
+            return (Reason::Sequence, "it is a copy of part of an array, which may be written later".to_owned());
+        }
         (Need::Read | Need::Called, None) => {
             return (Reason::Local, "it is only used where it is made, but no pass took it apart".to_owned());
         }

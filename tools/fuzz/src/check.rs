@@ -18,6 +18,9 @@ const SHALLOW_STACK: usize = 4 << 10;
 /// How many times the original's fuel or stack an optimized program may use.
 const SLACK: u64 = 8;
 
+/// The most objects that a program may allocate to be run with `--gc-stress`, whose cost is their square.
+const STRESSED_OBJECTS: u64 = 2000;
+
 /// The message of the trap that stands for an endless loop in the original program.
 const ENDLESS: &str = "endless loop";
 
@@ -106,7 +109,9 @@ impl<'a> Subject<'a> {
             // Only the interpreter can be stopped, and a thunk that moves may put an endless loop before a trap.
             return Ok(());
         } else {
-            self.compare(&execute::compiled(module, run).map_err(|error| Failure::new("backend error", error))?)?;
+            let mut run = run.clone();
+            run.lower.stress_collector &= expected.allocations.is_some_and(|count| count <= STRESSED_OBJECTS);
+            self.compare(&execute::compiled(module, &run).map_err(|error| Failure::new("backend error", error))?)?;
             self.events.push(format!("compiled runs with\t--dyn {}", run.lower.dyn_encoding));
             self.events.extend(run.lower.stress_collector.then(|| "compiled runs with\t--gc-stress".into()));
         }

@@ -23,6 +23,10 @@ use clap::Parser;
 use corpus::Corpus;
 use trial::Executor;
 
+/// As in the `groat` tool: the system's allocator would take a sixth of the time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Checks that Groat's passes and backends agree with its interpreter on generated programs.
 #[derive(Parser)]
 #[command(name = "groat-fuzz", version)]

@@ -32,6 +32,7 @@ pub(crate) enum Trial {
     Run(Run),
 }
 
+#[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) recipe: Recipe,
     pub(crate) executor: Executor,

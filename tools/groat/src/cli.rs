@@ -295,3 +295,32 @@ fn budget_help() -> String {
 fn encodings() -> impl TypedValueParser<Value = DynEncoding> {
     PossibleValuesParser::new(DynEncoding::ALL.iter().map(|encoding| encoding.name())).try_map(|name| name.parse())
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+    use groat_passes::Registry;
+
+    use super::*;
+
+    /// A line may be added to the listing, but never changed or removed: see `docs/stability.md`.
+    #[test]
+    fn the_commands_flags_and_names_are_as_listed() {
+        let mut lines = Vec::new();
+        for command in Cli::command().get_subcommands() {
+            for arg in command.get_arguments() {
+                let flags = [arg.get_short().map(|flag| format!("-{flag}")), arg.get_long().map(|f| format!("--{f}"))];
+                for flag in flags.iter().flatten() {
+                    lines.push(format!("{command} {flag}"));
+                    let values = arg.get_possible_values().into_iter().filter(|_| arg.get_action().takes_values());
+                    lines.extend(values.map(|value| format!("{command} {flag} {}", value.get_name())));
+                }
+            }
+            lines.push(command.to_string());
+        }
+        lines.extend(Registry::new().passes().map(|pass| format!("--passes {}", pass.name())));
+        lines.extend(Budgets::NAMES.iter().map(|(name, _)| format!("--budget {name}")));
+        lines.sort();
+        insta::assert_snapshot!(lines.join("\n"));
+    }
+}

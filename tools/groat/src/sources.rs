@@ -1,10 +1,11 @@
 //! Reads the input files, and quotes them in diagnostics.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use groat_ir::limits::TEXT_BYTES;
 use groat_ir::{Diagnostic, Module};
 
 use crate::output;
@@ -57,10 +58,9 @@ impl Sources {
 /// The name and the text of a file, or of standard input for `-`.
 pub(crate) fn read(path: &Path) -> Result<(String, String), Diagnostic> {
     let (name, bytes) = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        ("<stdin>".to_owned(), read_within_limit(io::stdin()))
     } else {
-        (path.display().to_string(), fs::read(path))
+        (path.display().to_string(), File::open(path).and_then(read_within_limit))
     };
     let bytes = bytes.map_err(|cause| Diagnostic::error(format!("cannot read `{name}`: {cause}")))?;
     match String::from_utf8(bytes) {
@@ -74,4 +74,12 @@ pub(crate) fn read(path: &Path) -> Result<(String, String), Diagnostic> {
             Err(Diagnostic::error(message).at_position(&name, line as u32, column as u32))
         }
     }
+}
+
+fn read_within_limit(input: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if input.take(TEXT_BYTES as u64 + 1).read_to_end(&mut bytes)? > TEXT_BYTES {
+        return Err(io::Error::other(format!("it is past the limit of {} MiB of IR text", TEXT_BYTES >> 20)));
+    }
+    Ok(bytes)
 }

@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 use self::body::Scope;
 use super::lex::{Kind, Token, tokenize};
 use super::{FORMAT_VERSION, plain_ops};
+use crate::limits::{LINE_COMMAS, TEXT_BYTES};
 use crate::{Case, Constant, Decl, Diagnostic, Func, Global, Module, Op, Symbol, TypeError, Typing};
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -56,8 +57,8 @@ struct Parser<'a> {
 /// # Ok::<(), groat_ir::Diagnostic>(())
 /// ```
 pub fn parse(file: &str, text: &str) -> Result<Module, Diagnostic> {
-    if u32::try_from(text.len()).is_err() {
-        return Err(Diagnostic::error(format!("`{file}` is past the limit of 4 GiB of IR text")));
+    if text.len() > TEXT_BYTES {
+        return Err(Diagnostic::error(format!("`{file}` is past the limit of {} MiB of IR text", TEXT_BYTES >> 20)));
     }
     let module = Module::new();
     let mut parser = Parser {
@@ -112,6 +113,9 @@ impl<'a> Parser<'a> {
                     return self.fail(token, format!("unexpected character `{}`", text.escape_debug()));
                 }
                 (Kind::Unclosed, _) => return self.fail(token, "this quote is not closed on its line"),
+                (Kind::Excess, _) => {
+                    return self.fail(token, format!("this line passes the limit of {LINE_COMMAS} commas"));
+                }
                 (_, "(" | "[" | "{") => open.push(token),
                 (_, closer @ (")" | "]" | "}")) => match open.pop() {
                     Some(opener) if matches!((opener.text, closer), ("(", ")") | ("[", "]") | ("{", "}")) => {}

@@ -74,3 +74,12 @@ fn a_word_that_would_have_no_effect_is_refused() {
     #[cfg(feature = "cranelift")]
     folder.groat("build dct.groat --backend cranelift -g -o out").ends(1, &["debugger", "`--backend c`"]);
 }
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    let table = |length: usize| format!("const @table: slice<i64> = [{}]", "1,\n".repeat(length));
+    let folder = Folder::with(&[("long.groat", &table(1_000_000)), ("longer.groat", &table(2_000_001))]);
+    folder.groat("opt long.groat").ends(1, &["limit of 1000000 nodes", "long.groat:1:1"]);
+    folder.groat("opt longer.groat").ends(1, &["limit of 2000000 commas", "longer.groat:2000001:2"]);
+    folder.groat("opt /dev/zero").ends(1, &["`/dev/zero`", "limit of 256 MiB"]);
+}
