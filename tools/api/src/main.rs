@@ -57,10 +57,11 @@ fn document(workspace: &Path) -> Result<PathBuf> {
     if cargo.status()?.success() { Ok(target.join("doc")) } else { Err("`cargo doc` failed".into()) }
 }
 
-/// One line for each item. Of the automatic traits, only `Send` and `Sync` are promised.
+/// One line for each item. Of the automatic traits only `Send` and `Sync` are promised, and none of a dependency's.
 fn listing(json: &Path) -> Result<String> {
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?;
-    let incidental = [" !", "Freeze for ", "Unpin for ", "UnwindSafe for ", "StructuralPartialEq for "];
+    let incidental =
+        [" !", "Freeze for ", "Unpin for ", "UnwindSafe for ", "StructuralPartialEq for ", " cranelift_", " clap_"];
     let lines = api.items().map(|item| format!("{item}\n"));
     Ok(lines.filter(|line| !(line.starts_with("impl") && incidental.iter().any(|text| line.contains(text)))).collect())
 }
