@@ -8,6 +8,8 @@ mod c;
 #[cfg(feature = "cranelift")]
 mod cranelift;
 mod library;
+#[cfg(any(feature = "c", feature = "cranelift"))]
+mod recursion;
 mod runtime;
 mod toolchain;
 

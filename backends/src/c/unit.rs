@@ -16,6 +16,7 @@ use super::function::define;
 use super::names::{Names, c_type, parameter_list, quoted, result_type, signed_type};
 use super::tails::Tails;
 use crate::Options;
+use crate::recursion::tree_calls;
 
 type Set<T> = IndexSet<T, FxBuildHasher>;
 
@@ -126,7 +127,12 @@ impl<'a> Unit<'a> {
             [scalar] if !is_internal => signed_type(scalar).into(),
             ref results => result_type(results),
         };
-        let storage = if is_internal || function.linkage == Linkage::Entry { "static " } else { "" };
+        let storage = match function.linkage {
+            // Without the hint, gcc inlines only a very small function into itself.
+            Linkage::Internal if tree_calls(func, function).is_some() => "static inline ",
+            Linkage::Internal | Linkage::Entry => "static ",
+            _ => "",
+        };
         format!("{storage}{result} {name}({params})")
     }
 

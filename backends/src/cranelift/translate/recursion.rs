@@ -1,16 +1,16 @@
 //! Inlines a function that calls itself in several places into itself, as a C compiler would and Cranelift does not.
 //!
-//! Most calls in such a tree are its leaves, which pay for a frame only to return. So each call first tries a copy of
-//! the function's *quick* blocks: those on a way from its entry to a return that has no effect. Any other way makes the
-//! real call, which starts over. A small function is first copied whole, a few levels deep.
+//! Each call first tries a copy of the function's *quick* blocks: those on a way from its entry to a return that has no
+//! effect. Any other way makes the real call, which starts over. A small function is first copied whole, a few levels
+//! deep.
 
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder};
 use cranelift_entity::SecondaryMap;
-use groat_ir::Inlining;
-use groat_passes::lowered::{Block, BlockData, Body, Callee, Func, Function, Op, Terminator};
+use groat_passes::lowered::{Block, BlockData, Body, Func, Function, Op, Terminator};
 
 use super::{Expansion, Translator};
 use crate::cranelift::compile::size;
+use crate::recursion::tree_calls;
 
 /// The most instructions that the quick blocks may have.
 const MAX_QUICK_SIZE: usize = 20;
@@ -27,12 +27,7 @@ pub(super) struct Recursion {
 
 impl Recursion {
     pub(super) fn plan(func: Func, function: &Function, body: &Body) -> Self {
-        let insts = body.blocks.values().filter(|block| !block.cold).flat_map(|block| &block.insts);
-        let calls =
-            insts.filter(|inst| matches!(inst.op, Op::Call(Callee::Direct(callee), _) if callee == func)).count();
-        if calls < 2 || function.attributes.inlining == Inlining::Never || function.attributes.cold {
-            return Self::default();
-        }
+        let Some(calls) = tree_calls(func, function) else { return Self::default() };
         let quick = quick_blocks(body);
         let quick_size: usize =
             body.blocks.iter().filter(|&(block, _)| quick[block]).map(|(_, data)| data.insts.len() + 1).sum();
