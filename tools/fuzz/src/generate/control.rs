@@ -111,6 +111,24 @@ impl Generator {
         self.use_variable();
     }
 
+    /// A loop that also counts in a double, which may lose a sign or stop being exact.
+    pub(super) fn float_loop(&mut self) {
+        let exact = 2f64.powi(53);
+        let first = self.pick(&[0.0, 0.0, -0.0, -2.0, 0.5, exact - 2.0, exact + 2.0, -exact, -exact - 2.0]);
+        let (counter, stride) = (self.b.variable("x", Type::F64), self.pick(&[1.0, 1.0, 1.0, 2.0]));
+        self.b.assign(counter, first);
+        let (start, end) = (self.b.value(0), self.small(7));
+        self.range_loop(start, end, &mut |this, _| {
+            let current = this.b.value(counter);
+            let bits = this.b.convert(ConvertOp::Bitcast, Type::I64, current);
+            this.mix(bits);
+            this.keep(current);
+            let next = this.b.binary(BinaryOp::FAdd, current, stride);
+            this.b.assign(counter, next);
+            this.step(0..2);
+        });
+    }
+
     /// A loop over some of `start..end`, in either direction and with the test at either end.
     pub(super) fn range_loop(&mut self, start: Value, end: Value, body: &mut dyn FnMut(&mut Self, Value)) {
         use CompareOp::*;

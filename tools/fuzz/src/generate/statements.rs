@@ -18,6 +18,7 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (5, Generator::choice),
     (6, Generator::counted_loop),
     (1, Generator::wrapping_loop),
+    (1, Generator::float_loop),
     (2, Generator::tangle),
     (3, Generator::handle),
     (6, Generator::leave_early),
