@@ -16,7 +16,7 @@ pub(super) enum Token<'s> {
 }
 
 #[derive(Logos, Clone, Copy)]
-#[logos(skip r"[ \t\r\n\f\u{feff}]+")]
+#[logos(skip r"([ \t\n\f\u{feff}]|\r+\n)+")]
 #[logos(subpattern rest = r"[A-Za-z0-9_'À-ÖØ-öø-ÿ]*")]
 #[logos(subpattern digits = r"[0-9][0-9_]*")]
 enum Lexeme {

@@ -23,6 +23,7 @@ fn syntax() {
         ("let x = (1 + 2»", "expected `)`, found the end of the file"),
         ("let x = 1 + »in", "expected an expression, found `in`"),
         ("let é = \"é\" »§", "unexpected character '§'"),
+        ("let x = 1»\rlet y = 2", "unexpected character '\\r'"),
         ("let x = 1\n»(* (* *)", "this comment is not closed"),
         ("let x = »\"abc", "this string is not closed"),
         ("let x = »99999999999999999999", "this integer is too large for its type"),
