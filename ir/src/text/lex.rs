@@ -41,6 +41,8 @@ pub(super) fn continues_word(character: char) -> bool {
 /// The tokens of `text`, the last of which is `End`.
 pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut commas) = (Vec::<Token>::new(), 0);
+    // Growing by copies would double the memory that a large file takes. If the room is refused, it grows so anyway.
+    let _ = tokens.try_reserve(text.len() / 4);
     'text: for (line, mut rest) in (1..).zip(text.strip_prefix('\u{feff}').unwrap_or(text).lines()) {
         // Read as a space, a lone carriage return would let a comment swallow the lines after it.
         if let Some((before, _)) = rest.trim_end().split_once('\r') {

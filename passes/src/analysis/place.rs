@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Cfg, Inst};
+use smallvec::SmallVec;
 
 /// The point before an instruction, by its index, or before the terminator, which has the index after the last.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,11 +47,15 @@ struct Note<T> {
 }
 
 /// For each key, notes that hold wherever their place dominates. A search may miss some.
-pub(crate) struct Scoped<K: EntityRef, T: Clone>(SecondaryMap<K, Vec<Note<T>>>);
+pub(crate) struct Scoped<K: EntityRef, T: Clone>(SecondaryMap<K, SmallVec<[Note<T>; 1]>>);
 
 impl<K: EntityRef, T: Clone> Scoped<K, T> {
     pub(crate) fn new() -> Self {
-        Self(SecondaryMap::new())
+        Self::with_capacity(0)
+    }
+
+    pub(crate) fn with_capacity(keys: usize) -> Self {
+        Self(SecondaryMap::with_capacity(keys))
     }
 
     /// Adds a note. Places must come in [preorder](Cfg::preorder).

@@ -52,6 +52,12 @@ struct Node {
     /// How many entries the collections below have ever had. The lighter of two nodes is moved into the heavier.
     weight: usize,
     parts: IndexMap<Part, Class, FxBuildHasher>,
+    /// Most classes are not of an enum or a `dyn`, and save the room.
+    cases: Option<Box<Cases>>,
+}
+
+#[derive(Default)]
+struct Cases {
     built: IndexSet<Case, FxBuildHasher>,
     /// The arms that wait for a case.
     arms: IndexMap<Case, Vec<Place>, FxBuildHasher>,
@@ -63,8 +69,7 @@ struct Node {
 
 impl Node {
     fn new(ty: Type) -> Self {
-        let (parts, built, arms, defaults, links) = Default::default();
-        Self { ty, pinned: false, weight: 0, parts, built, arms, defaults, links }
+        Self { ty, pinned: false, weight: 0, parts: IndexMap::default(), cases: None }
     }
 }
 
@@ -118,6 +123,11 @@ impl Classes {
         node
     }
 
+    /// The same, for an entry about its cases.
+    fn growing_cases(&mut self, class: Class) -> &mut Cases {
+        self.growing(class).cases.get_or_insert_default()
+    }
+
     pub(super) fn ty(&self, class: Class) -> Type {
         self.node(class).ty
     }
@@ -135,11 +145,11 @@ impl Classes {
     }
 
     pub(super) fn cases(&self, class: Class) -> impl Iterator<Item = Case> {
-        self.node(class).built.iter().copied()
+        self.node(class).cases.iter().flat_map(|cases| &cases.built).copied()
     }
 
     pub(super) fn is_built(&self, class: Class, case: Case) -> bool {
-        self.node(class).built.contains(&case)
+        self.node(class).cases.as_ref().is_some_and(|cases| cases.built.contains(&case))
     }
 
     pub(super) fn unite(&mut self, one: Class, other: Class) {
@@ -166,11 +176,11 @@ impl Classes {
     }
 
     pub(super) fn build(&mut self, class: Class, case: Case) {
-        let node = self.growing(class);
-        if node.built.insert(case) {
-            let mut woken = node.arms.swap_remove(&case).unwrap_or_default();
-            woken.extend(node.defaults.extract_if(.., |(listed, _)| !listed.contains(&case)).map(|(_, place)| place));
-            let links = std::mem::take(&mut node.links);
+        let cases = self.growing_cases(class);
+        if cases.built.insert(case) {
+            let mut woken = cases.arms.swap_remove(&case).unwrap_or_default();
+            woken.extend(cases.defaults.extract_if(.., |(listed, _)| !listed.contains(&case)).map(|(_, place)| place));
+            let links = std::mem::take(&mut cases.links);
             self.woken.extend(woken);
             links.into_iter().for_each(|to| self.link(class, to));
         }
@@ -179,26 +189,26 @@ impl Classes {
     /// Says that the values of `from`, which are `dyn`s, go to `to`. The two are united once `from` has a second tag.
     pub(super) fn link(&mut self, from: Class, to: Class) {
         let is_open = self.find(from) == self.find(Class::OPEN);
-        let node = self.growing(from);
-        if is_open || node.built.len() > 1 {
+        let cases = self.growing_cases(from);
+        if is_open || cases.built.len() > 1 {
             return self.unite(from, to);
         }
-        node.links.push(to);
-        let only = node.built.first().copied();
+        cases.links.push(to);
+        let only = cases.built.first().copied();
         self.steps.extend(only.map(|case| Step::Pass(case, from, to)));
     }
 
     pub(super) fn links(&self, class: Class) -> impl Iterator<Item = Class> {
-        self.node(class).links.iter().map(|&to| self.find(to))
+        self.node(class).cases.iter().flat_map(|cases| &cases.links).map(|&to| self.find(to))
     }
 
     /// Wakes `arm` once `case` is built in `class`.
     pub(super) fn wait_for(&mut self, class: Class, case: Case, arm: Place) {
-        let node = self.growing(class);
-        if node.pinned || node.built.contains(&case) {
+        let (pinned, cases) = (self.is_pinned(class), self.growing_cases(class));
+        if pinned || cases.built.contains(&case) {
             self.woken.push(arm);
         } else {
-            node.arms.entry(case).or_default().push(arm);
+            cases.arms.entry(case).or_default().push(arm);
         }
     }
 
@@ -206,11 +216,11 @@ impl Classes {
     pub(super) fn wait_for_other(&mut self, class: Class, listed: Vec<Case>, arm: Place) {
         /// The cost of waiting is the square of the list's length.
         const LONGEST_LIST: usize = 32;
-        let node = self.growing(class);
-        if node.pinned || listed.len() > LONGEST_LIST || node.built.iter().any(|case| !listed.contains(case)) {
+        let (pinned, cases) = (self.is_pinned(class), self.growing_cases(class));
+        if pinned || listed.len() > LONGEST_LIST || cases.built.iter().any(|case| !listed.contains(case)) {
             self.woken.push(arm);
         } else {
-            node.defaults.push((listed, arm));
+            cases.defaults.push((listed, arm));
         }
     }
 
@@ -244,13 +254,14 @@ impl Classes {
             std::mem::swap(&mut light, &mut self.nodes[root]);
         }
         light.parts.into_iter().for_each(|(part, class)| self.set_part(root, part, class));
+        let mut light = light.cases.map_or_else(Cases::default, |cases| *cases);
         light.built.into_iter().for_each(|case| self.build(root, case));
         for (case, arms) in light.arms {
             arms.into_iter().for_each(|arm| self.wait_for(root, case, arm));
         }
         light.defaults.into_iter().for_each(|(listed, arm)| self.wait_for_other(root, listed, arm));
         if root == self.find(Class::OPEN) {
-            light.links.append(&mut self.nodes[root].links);
+            light.links.append(&mut self.nodes[root].cases.get_or_insert_default().links);
         }
         light.links.into_iter().for_each(|to| self.link(root, to));
     }
@@ -262,8 +273,10 @@ impl Classes {
             self.unite(class, Class::OPEN);
         } else if class != Class::PLAIN && !std::mem::replace(&mut node.pinned, true) {
             self.steps.extend(node.parts.values().map(|&part| Step::Pin(part)));
-            self.woken.extend(node.arms.drain(..).flat_map(|(_, arms)| arms));
-            self.woken.extend(node.defaults.drain(..).map(|(_, arm)| arm));
+            if let Some(cases) = &mut node.cases {
+                self.woken.extend(cases.arms.drain(..).flat_map(|(_, arms)| arms));
+                self.woken.extend(cases.defaults.drain(..).map(|(_, arm)| arm));
+            }
         }
     }
 }

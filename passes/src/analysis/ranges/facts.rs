@@ -41,8 +41,10 @@ pub(crate) struct Ranges<'a> {
 impl<'a> Ranges<'a> {
     pub(crate) fn new(intervals: Intervals<'a>) -> Self {
         let (module, body, cfg) = (intervals.module, intervals.body, intervals.cfg);
-        let fuel = Cell::new(BASE_FUEL + FUEL_PER_LOCAL * body.locals().len());
-        let mut this = Self { intervals, forms: SecondaryMap::new(), facts: Vec::new(), mentions: Scoped::new(), fuel };
+        let locals = body.locals().len();
+        let fuel = Cell::new(BASE_FUEL + FUEL_PER_LOCAL * locals);
+        let (forms, mentions) = (SecondaryMap::with_capacity(locals), Scoped::with_capacity(locals));
+        let mut this = Self { intervals, forms, facts: Vec::with_capacity(2 * body.blocks().len()), mentions, fuel };
         for &block in cfg.preorder() {
             for relation in this.intervals.definitions.on_entry(cfg, block) {
                 let from_check = this.intervals.definitions.expected(cfg.predecessors(block)[0]).is_some();

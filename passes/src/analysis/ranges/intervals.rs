@@ -40,8 +40,10 @@ type Arrivals = SecondaryMap<Local, Option<Interval>>;
 impl<'a> Intervals<'a> {
     /// Analyses the body of `func`.
     pub(crate) fn new(module: &'a Module, func: Func, body: &'a Body, cfg: &'a Cfg, outside: &Outside) -> Self {
-        let (definitions, defined) = (Definitions::new(module, body), SecondaryMap::with_default(Interval::ANY));
-        let mut this = Self { module, body, cfg, definitions, defined, refined: Scoped::new() };
+        let (definitions, locals) = (Definitions::new(module, body), body.locals().len());
+        let mut defined = SecondaryMap::with_default(Interval::ANY);
+        defined.resize(locals);
+        let mut this = Self { module, body, cfg, definitions, defined, refined: Scoped::with_capacity(locals) };
         let mut assumed = Arrivals::new();
         for sweeps in 0.. {
             let carried = this.sweep(func, outside, assumed.clone());
@@ -89,7 +91,7 @@ impl<'a> Intervals<'a> {
         for (position, &param) in body.params().iter().enumerate() {
             arrive(&mut arrivals, param, arguments.map_or(Interval::ANY, |arguments| arguments[position]));
         }
-        self.refined = Scoped::new();
+        self.refined = Scoped::with_capacity(body.locals().len());
         for &block in self.cfg.preorder() {
             for &param in &body[block].params {
                 self.defined[param] = arrivals[param].unwrap_or(Interval::ANY);

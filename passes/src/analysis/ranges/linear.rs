@@ -14,7 +14,7 @@ const MAX_FACTOR: i64 = 1 << 32;
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Linear {
     /// In the order of the locals, and never with a factor of zero.
-    terms: SmallVec<[(Local, i64); MAX_TERMS]>,
+    terms: SmallVec<[(Local, i64); 2]>,
     constant: i128,
 }
 
