@@ -37,7 +37,7 @@ use crate::inline::Inliner;
 use crate::simplify::{remove_dead_signatures, settle};
 use clone::Request;
 use interest::Interests;
-use pattern::{Pattern, Reader};
+use pattern::{MAX_CALL_VISITS, Pattern, Reader};
 use site::Site;
 
 /// How often one function is searched. Each time may inline copies, and so show more calls.
@@ -146,6 +146,7 @@ impl Specializer {
                         types,
                         block,
                         enters_recursive_types: self.is_first_run,
+                        visits_left: MAX_CALL_VISITS,
                     },
                     &uses,
                     earlier,

@@ -9,6 +9,10 @@ use crate::analysis::{Construction, Known, TypeFacts};
 const MAX_VISITS: usize = 512;
 const MAX_DEPTH: usize = 24;
 
+/// How many are looked at in all the arguments of a call. A copy has a parameter for each part, and would otherwise
+/// multiply them at each step of a recursion.
+pub(super) const MAX_CALL_VISITS: usize = 2 * MAX_VISITS;
+
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Pattern {
     Any(Type),
@@ -79,11 +83,12 @@ pub(super) struct Reader<'a> {
     pub(super) block: Block,
     /// Whether constructors of recursive types count. Each run in which they do could peel one more off a list.
     pub(super) enters_recursive_types: bool,
+    pub(super) visits_left: usize,
 }
 
 /// The state of the walk over one argument.
 struct Walk<'a> {
-    visits: usize,
+    visits_left: usize,
     /// The values round the current one.
     enclosing: Vec<(Op, Type)>,
     passed: &'a mut Vec<Value>,
@@ -92,17 +97,20 @@ struct Walk<'a> {
 impl Reader<'_> {
     /// The pattern of `value`. Adds to `passed` the values that a copy takes in its place.
     pub(super) fn read(&mut self, value: Value, interest: Interest, reach: Reach, passed: &mut Vec<Value>) -> Pattern {
-        self.visit(value, interest, reach, &mut Walk { visits: 0, enclosing: Vec::new(), passed })
+        let allowed = self.visits_left.min(MAX_VISITS);
+        let mut walk = Walk { visits_left: allowed, enclosing: Vec::new(), passed };
+        let pattern = self.visit(value, interest, reach, &mut walk);
+        self.visits_left -= allowed - walk.visits_left;
+        pattern
     }
 
     fn visit(&mut self, value: Value, interest: Interest, reach: Reach, walk: &mut Walk) -> Pattern {
         let ty = self.module.type_of(self.body, value);
         let start = walk.passed.len();
-        walk.visits += 1;
+        let is_spent = walk.visits_left == 0;
+        walk.visits_left -= usize::from(!is_spent);
         let pattern = match self.module.as_literal(value) {
-            _ if walk.visits > MAX_VISITS || walk.enclosing.len() == MAX_DEPTH || interest == Interest::default() => {
-                None
-            }
+            _ if is_spent || walk.enclosing.len() == MAX_DEPTH || interest == Interest::default() => None,
             Some(literal) => {
                 // A captured number is often a counter, and seldom worth a copy of its own.
                 let is_captured = walk.enclosing.iter().any(|(op, _)| matches!(op, Op::Closure(_)));
