@@ -18,6 +18,8 @@ pub(crate) struct Digest {
     pub(crate) mentions: IndexSet<Item, FxBuildHasher>,
     /// The functions that its instructions put in closures and thunks, or take the address of.
     pub(crate) held: Vec<Func>,
+    /// Those of them whose closures or thunks are made in a `rec` group, and so may reach themselves.
+    pub(crate) knotted: Vec<Func>,
     pub(crate) calls: IndexMap<Func, Calls, FxBuildHasher>,
     /// Its effects, apart from those of the functions that it calls by name.
     pub(crate) effects: Effects,
@@ -42,7 +44,9 @@ impl Digest {
         for block in body.blocks() {
             for inst in &body[block].insts {
                 digest.effects |= Effects::of(module, inst);
-                digest.held.extend(inst.op.instance().map(|instance| instance.func));
+                let held = inst.op.instance().map(|instance| instance.func);
+                digest.held.extend(held);
+                digest.knotted.extend(held.filter(|_| inst.rec));
                 Item::named_by(inst.op).into_iter().for_each(|item| digest.mention(item));
                 inst.args.iter().filter_map(|&arg| constant(arg)).for_each(|item| digest.mention(item));
             }

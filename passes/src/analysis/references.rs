@@ -106,6 +106,7 @@ impl References {
             Item::Func(func) => module[func].body.as_ref().map_or_else(Vec::new, |body| {
                 let digest = Digest::of(module, body);
                 digest.held.iter().for_each(|&held| self.uses[held].held = true);
+                digest.knotted.iter().for_each(|&knotted| self.uses[knotted].breaks_cycle = true);
                 digest.calls.iter().for_each(|(&callee, calls)| self.uses[callee].calls += calls.count);
                 digest.mentions.iter().copied().collect()
             }),
@@ -136,7 +137,7 @@ impl References {
         self.uses[func].held
     }
 
-    /// Whether a cycle of mentions was first entered at `func`.
+    /// Whether a cycle of mentions was first entered at `func`, or it may reach itself through what it captures.
     pub(crate) fn breaks_cycle(&self, func: Func) -> bool {
         self.uses[func].breaks_cycle
     }

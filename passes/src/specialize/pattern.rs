@@ -90,7 +90,7 @@ pub(super) struct Reader<'a> {
 struct Walk<'a> {
     visits_left: usize,
     /// The values round the current one.
-    enclosing: Vec<(Op, Type)>,
+    enclosing: Vec<(Value, Op, Type)>,
     passed: &'a mut Vec<Value>,
 }
 
@@ -113,7 +113,7 @@ impl Reader<'_> {
             _ if is_spent || walk.enclosing.len() == MAX_DEPTH || interest == Interest::default() => None,
             Some(literal) => {
                 // A captured number is often a counter, and seldom worth a copy of its own.
-                let is_captured = walk.enclosing.iter().any(|(op, _)| matches!(op, Op::Closure(_)));
+                let is_captured = walk.enclosing.iter().any(|(_, op, _)| matches!(op, Op::Closure(_)));
                 let is_steady = !is_captured && reach.allows(|earlier| *earlier == Pattern::Literal(literal));
                 (self.interests.includes(interest, ty) && (ty == Type::BOOL || is_steady))
                     .then_some(Pattern::Literal(literal))
@@ -142,7 +142,8 @@ impl Reader<'_> {
         let is_bounded = !reach.allows(|earlier| {
             matches!(*earlier, Pattern::Built(same, ..) if same == op) || matches!(earlier, Pattern::Named(_))
         });
-        let is_nested = walk.enclosing.iter().any(|&(_, outer)| outer == ty);
+        let is_cyclic = value.local().is_some() && walk.enclosing.iter().any(|&(outer, ..)| outer == value);
+        let is_nested = walk.enclosing.iter().any(|&(.., outer)| outer == ty);
         let may_grow = if let Op::Closure(_) = op {
             is_bounded && (is_nested || args.iter().any(|&capture| self.module.type_of(self.body, capture) == ty))
         } else {
@@ -154,10 +155,10 @@ impl Reader<'_> {
                     && self.types.is_recursive(self.module, ty)
         };
         let is_wanted = self.interests.includes(interest, ty);
-        if may_grow || matches!(op, Op::Closure(_)) && !is_wanted {
+        if is_cyclic || may_grow || matches!(op, Op::Closure(_)) && !is_wanted {
             return None;
         }
-        walk.enclosing.push((op, ty));
+        walk.enclosing.push((value, op, ty));
         let mut parts = Vec::new();
         for (position, &part) in args.iter().enumerate() {
             // What matters in a capture is up to the closure's own function.

@@ -123,14 +123,24 @@ impl Generator {
         let (array, ty) = self.some_sequence();
         let (TypeKind::Array(element), true) = (self.kind(ty), self.may(Effects::WRITE)) else { return };
         let (start, room) = self.suffix(array);
-        if self.chance(35) {
-            let value = self.value(element);
-            return self.b.effect(Op::Fill, [array, start, room, value]);
+        let (op, operands) = if self.random.bool() {
+            (Op::Fill, vec![array, start, room, self.value(element)])
+        } else {
+            let source = self.source(element);
+            let (from, available) = self.suffix(source);
+            (Op::Copy, vec![array, start, source, from, self.minimum(room, available)])
+        };
+        // The same load stands on both sides of the write, which must keep the two apart.
+        let has_room = self.b.compare(CompareOp::SGt, room, 0);
+        self.when(has_room, |this| {
+            let before = this.b.op(Op::Load, [array, start]);
+            this.b.effect(op, operands.clone());
+            let after = this.b.op(Op::Load, [array, start]);
+            [before, after].into_iter().for_each(|element| this.digest(element, 1));
+        });
+        if self.random.bool() {
+            self.b.effect(op, operands);
         }
-        let source = self.source(element);
-        let (from, available) = self.suffix(source);
-        let count = self.minimum(room, available);
-        self.b.effect(Op::Copy, [array, start, source, from, count]);
         self.digest(array, 2);
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use groat_ir::{Intrinsic, Op, Type, TypeKind, Value};
+use groat_ir::{BinaryOp, CompareOp, Intrinsic, Op, Type, TypeKind, Value};
 
 use super::{Effects, Generator};
 
@@ -30,6 +30,7 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (1, Generator::recursive_closures),
     (3, Generator::print),
     (2, Generator::probe_ranges),
+    (1, Generator::probe_bound),
 ];
 
 impl Generator {
@@ -207,5 +208,21 @@ impl Generator {
                 this.digest(answer, 0);
             }
         });
+    }
+
+    /// Compares a result with a number next to one of its operands, where an analysis that is off by one shows.
+    fn probe_bound(&mut self) {
+        use BinaryOp::*;
+        let unknown = self.hash();
+        let [x, y] = [(0, 7), (3, 3)].map(|(shift, mask)| {
+            let shifted = self.b.binary(UShr, unknown, shift);
+            self.b.binary(And, shifted, mask)
+        });
+        let (y, op) = (self.b.binary(Add, y, 1), self.pick(&[SRem, URem, SDiv, UDiv, And, SShr, UShr, Add, Sub]));
+        let result = self.b.binary(op, x, y);
+        let (operand, distance) = (self.pick(&[x, y]), self.pick(&[-1, 0, 1]));
+        let (bound, op) = (self.b.binary(Add, operand, distance), self.pick(&[CompareOp::SLt, CompareOp::SGt]));
+        let answer = self.b.compare(op, result, bound);
+        self.digest(answer, 0);
     }
 }
