@@ -140,6 +140,25 @@ impl Generator {
         self.b.end();
     }
 
+    /// What emits a write, as often as wanted. It may be a call to a function that does nothing else, so that the
+    /// passes know of it only through that function's effects.
+    pub(super) fn writer(&mut self, op: Op, operands: Vec<Value>) -> impl Fn(&mut Self) + use<> {
+        let instance = self.chance(30).then(|| {
+            let type_params = self.frame().type_params;
+            let params: Vec<_> = operands.iter().map(|&operand| self.b.type_of(operand)).collect();
+            let func = self.declare_function("write", type_params, &params, &[]);
+            self.define(func, Effects::WRITE, 0, |this, params| {
+                this.b.effect(op, params);
+                this.b.ret(());
+            });
+            Instance { func, types: self.module().type_list(&self.own_type_arguments(type_params)) }
+        });
+        move |this| match instance {
+            Some(instance) => _ = this.b.call(instance, &operands),
+            None => this.b.effect(op, &operands),
+        }
+    }
+
     /// Takes a part of the budget for another function.
     fn share(&mut self, percent: u32) -> u32 {
         let share = self.random.u32(self.budget * percent / 200..=self.budget * percent / 100);

@@ -130,17 +130,17 @@ impl Generator {
             let (from, available) = self.suffix(source);
             (Op::Copy, vec![array, start, source, from, self.minimum(room, available)])
         };
-        // The same load stands on both sides of the write, which must keep the two apart.
+        let write = self.writer(op, operands);
+        // The write must keep two equal loads apart. Once it is undone, doing it again must count.
         let has_room = self.b.compare(CompareOp::SGt, room, 0);
         self.when(has_room, |this| {
             let before = this.b.op(Op::Load, [array, start]);
-            this.b.effect(op, operands.clone());
+            write(this);
             let after = this.b.op(Op::Load, [array, start]);
             [before, after].into_iter().for_each(|element| this.digest(element, 1));
+            this.b.effect(Op::Store, [array, start, before]);
         });
-        if self.random.bool() {
-            self.b.effect(op, operands);
-        }
+        write(self);
         self.digest(array, 2);
     }
 

@@ -179,8 +179,12 @@ impl Generator {
         };
         read(self);
         let value = self.fresh(fields[position as usize]);
-        self.b.effect(Op::Set(position), [reference, value]);
+        let write = self.writer(Op::Set(position), vec![reference, value]);
+        write(self);
         self.statements(0..2);
+        if self.chance(15) {
+            write(self);
+        }
         read(self);
     }
 
@@ -210,19 +214,22 @@ impl Generator {
         });
     }
 
-    /// Compares a result with a number next to one of its operands, where an analysis that is off by one shows.
+    /// Compares a result with the numbers next to one of its operands, where an analysis that is off by one shows.
     fn probe_bound(&mut self) {
         use BinaryOp::*;
-        let unknown = self.hash();
+        let (hash, input) = (self.hash(), self.b.op(Op::Intrinsic(Intrinsic::ArgCount), ()));
+        let unknown = self.b.binary(Xor, hash, input);
         let [x, y] = [(0, 7), (3, 3)].map(|(shift, mask)| {
             let shifted = self.b.binary(UShr, unknown, shift);
             self.b.binary(And, shifted, mask)
         });
         let (y, op) = (self.b.binary(Add, y, 1), self.pick(&[SRem, URem, SDiv, UDiv, And, SShr, UShr, Add, Sub]));
         let result = self.b.binary(op, x, y);
-        let (operand, distance) = (self.pick(&[x, y]), self.pick(&[-1, 0, 1]));
-        let (bound, op) = (self.b.binary(Add, operand, distance), self.pick(&[CompareOp::SLt, CompareOp::SGt]));
-        let answer = self.b.compare(op, result, bound);
-        self.digest(answer, 0);
+        let (operand, op) = (self.pick(&[x, y]), self.pick(&[CompareOp::SLt, CompareOp::SGt]));
+        for distance in [-1, 0, 1] {
+            let bound = self.b.binary(Add, operand, distance);
+            let answer = self.b.compare(op, result, bound);
+            self.digest(answer, 0);
+        }
     }
 }
