@@ -48,9 +48,10 @@ impl Generator {
 
     /// The number `n`, which may be disguised as input.
     pub(super) fn number(&mut self, n: i64) -> Value {
-        if !self.chance(self.style.hidden) {
-            return self.b.value(n);
-        }
+        if self.chance(self.style.hidden) { self.disguised(n) } else { self.b.value(n) }
+    }
+
+    pub(super) fn disguised(&mut self, n: i64) -> Value {
         let count = self.b.op(Op::Intrinsic(Intrinsic::ArgCount), ());
         self.b.binary(BinaryOp::Xor, count, n ^ world::ARGS.len() as i64)
     }
@@ -70,6 +71,11 @@ impl Generator {
         if !(has_operand && self.depth < super::DEPTH + 2 && self.chance(if self.budget > 0 { 70 } else { 40 })) {
             return self.leaf(ty);
         }
+        self.operation(ty)
+    }
+
+    /// A scalar that an instruction computes.
+    pub(super) fn operation(&mut self, ty: Type) -> Value {
         match self.kind(ty) {
             TypeKind::Bool => self.comparison(),
             TypeKind::Int(_) => self.integer(ty),

@@ -79,6 +79,10 @@ impl Generator {
 
     /// A call whose results are digested, as is what it may have done to its arguments.
     fn scene(&mut self) {
+        // Here a probe is sure to run.
+        if self.chance(25) {
+            self.probe();
+        }
         self.statements(0..2);
         let (callee, args) = self.direct_call(None);
         for result in self.b.call(callee, &args) {

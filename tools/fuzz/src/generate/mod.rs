@@ -10,6 +10,7 @@ mod control;
 mod cycles;
 mod digest;
 mod functions;
+mod probes;
 mod sequences;
 mod statements;
 mod types;

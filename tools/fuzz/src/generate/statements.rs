@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use groat_ir::{BinaryOp, CompareOp, Intrinsic, Op, Type, TypeKind, Value};
+use groat_ir::{Intrinsic, Op, Type, TypeKind, Value};
 
 use super::{Effects, Generator};
 
@@ -29,8 +29,7 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (1, Generator::rec_group),
     (1, Generator::recursive_closures),
     (3, Generator::print),
-    (2, Generator::probe_ranges),
-    (1, Generator::probe_bound),
+    (3, Generator::probe),
 ];
 
 impl Generator {
@@ -197,39 +196,6 @@ impl Generator {
                 self.b.effect(Op::Intrinsic(stream), [text]);
             }
             _ => self.print_hash(),
-        }
-    }
-
-    /// Asks questions about numbers under a guard, whose answers a range analysis may think it knows.
-    fn probe_ranges(&mut self) {
-        let guard = self.comparison();
-        self.when(guard, |this| {
-            for _ in 0..this.random.usize(1..4) {
-                let ty = this.in_scope(|_, ty| ty.int_width().is_some()).map_or(Type::I64, |(_, ty)| ty);
-                let number = this.construct(ty);
-                this.receive(number);
-                let answer = this.comparison();
-                this.digest(answer, 0);
-            }
-        });
-    }
-
-    /// Compares a result with the numbers next to one of its operands, where an analysis that is off by one shows.
-    fn probe_bound(&mut self) {
-        use BinaryOp::*;
-        let (hash, input) = (self.hash(), self.b.op(Op::Intrinsic(Intrinsic::ArgCount), ()));
-        let unknown = self.b.binary(Xor, hash, input);
-        let [x, y] = [(0, 7), (3, 3)].map(|(shift, mask)| {
-            let shifted = self.b.binary(UShr, unknown, shift);
-            self.b.binary(And, shifted, mask)
-        });
-        let (y, op) = (self.b.binary(Add, y, 1), self.pick(&[SRem, URem, SDiv, UDiv, And, SShr, UShr, Add, Sub]));
-        let result = self.b.binary(op, x, y);
-        let (operand, op) = (self.pick(&[x, y]), self.pick(&[CompareOp::SLt, CompareOp::SGt]));
-        for distance in [-1, 0, 1] {
-            let bound = self.b.binary(Add, operand, distance);
-            let answer = self.b.compare(op, result, bound);
-            self.digest(answer, 0);
         }
     }
 }
