@@ -31,6 +31,12 @@ pub(crate) struct Behaviour {
 }
 
 impl Ending {
+    /// A force may move to where its thunk is handed over, so the location of its trap does not count.
+    pub(crate) fn failed(message: &str) -> Self {
+        const SELF_FORCE: &str = "trap: thunk forced itself";
+        Self::Failed(if message.starts_with(SELF_FORCE) { SELF_FORCE } else { message }.into())
+    }
+
     pub(crate) fn is_normal(&self) -> bool {
         matches!(self, Self::Status(_) | Self::Returned(_))
     }
@@ -78,6 +84,14 @@ mod tests {
 
     fn step(stdout: &str, ending: Ending) -> Step {
         Step { function: "main".into(), stdout: stdout.into(), stderr: String::new(), ending }
+    }
+
+    #[test]
+    fn only_the_trap_of_a_force_may_change_its_location() {
+        let at = |trap: &str, line: u32| Ending::failed(&format!("trap: {trap} at a.groat:{line}:3"));
+        assert_eq!(at("thunk forced itself", 1), at("thunk forced itself", 2));
+        assert_ne!(at("thunk forced itself", 1), at("division by zero", 1));
+        assert_ne!(at("division by zero", 1), at("division by zero", 2));
     }
 
     #[test]

@@ -34,7 +34,7 @@ impl Output {
 
     fn step(&self, function: &str, ending: Result<Ending, Failure>) -> Step {
         let ending = ending.unwrap_or_else(|failure| match failure {
-            Failure::Trap(_) | Failure::Uncaught(_) => Ending::Failed(failure.to_string()),
+            Failure::Trap(_) | Failure::Uncaught(_) => Ending::failed(&failure.to_string()),
             Failure::Exit(status) => Ending::Failed(format!("exit {status}")),
             Failure::OutOfFuel => Ending::Endless,
             _ => Ending::Broken(failure.to_string()),
@@ -120,7 +120,7 @@ fn executable(backend: &dyn Backend, module: &Module, run: &Run, options: &Optio
     }
     let report = stderr.rfind("trap: ").or_else(|| stderr.rfind("uncaught exception: "));
     let ending = match (output.status.code(), report) {
-        (Some(2), Some(start)) => Ending::Failed(stderr.split_off(start).trim_end_matches('\n').into()),
+        (Some(2), Some(start)) => Ending::failed(stderr.split_off(start).trim_end_matches('\n')),
         (Some(status), _) => Ending::Status(status),
         (None, _) => Ending::Broken(output.status.to_string()),
     };
