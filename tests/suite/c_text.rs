@@ -83,6 +83,15 @@ fn every_line_of_the_source_has_a_statement_for_the_debugger() {
     assert_eq!(lines, ["2", "3", "4", "5", "6", "7", "8"]);
 }
 
+#[test]
+fn code_that_has_no_source_keeps_the_lines_of_the_c_file() {
+    let c = Project::new(&[("sample.groat", SAMPLE)]).run("groat opt sample.groat -O0 -g --emit c");
+    let before_main = &c[..c.find("\ni32 main(").unwrap()];
+    let directives = before_main.lines().zip(1..).filter(|(line, _)| line.starts_with("#line "));
+    let (directive, number) = directives.last().unwrap();
+    assert_eq!(directive, format!("#line {} \"program.c\"", number + 1));
+}
+
 /// Tests run on a stack of 2 MB, which a recursion as deep as these graphs would not fit.
 #[test]
 fn deep_graphs_nest_only_so_far() {

@@ -37,7 +37,7 @@ impl Backend for C {
         let mut text = [start, runtime::HEADER, "\n", include_str!("prelude.h")].concat();
         text += &unit::Unit::new(program, options).write();
         if options.debug_info {
-            text += &format!("#line {} \"program.c\"\n", text.lines().count() + 2);
+            text = resume_own_lines(&text);
         }
         text += "\n";
         text += &runtime::implementation(options.collector);
@@ -67,4 +67,18 @@ impl Backend for C {
         args.extend(flags.iter().map(OsStr::new));
         toolchain::compile(options, &args, output)
     }
+}
+
+/// Goes back to the C file's own line numbers after each function that took the frontend's.
+fn resume_own_lines(text: &str) -> String {
+    let (mut resumed, mut added, mut is_foreign) = (String::new(), 0, false);
+    for (index, line) in text.split_inclusive('\n').enumerate() {
+        resumed += line;
+        is_foreign |= line.starts_with("#line ");
+        if is_foreign && line == "}\n" {
+            (added, is_foreign) = (added + 1, false);
+            resumed += &format!("#line {} \"program.c\"\n", index + added + 2);
+        }
+    }
+    resumed
 }
