@@ -60,7 +60,7 @@ impl Backend for C {
         let mut args =
             [&level, "-ffp-contract=off", "-fno-math-errno", "-fstack-clash-protection"].map(OsStr::new).to_vec();
         // A short loop that straddles two cache lines can take half as long again.
-        args.extend((options.native_opt_level >= 2).then_some(OsStr::new("-falign-loops=32")));
+        args.extend((options.native_opt_level >= 2).then_some(OsStr::new("-falign-loops=64")));
         args.extend(options.debug_info.then_some(OsStr::new("-g")));
         args.push(source.as_os_str());
         let flags = if artifact == Artifact::Object { &["-c", "-fPIC"] } else { toolchain::libraries(options) };
