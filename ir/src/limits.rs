@@ -10,6 +10,9 @@ pub const TEXT_BYTES: usize = 256 << 20;
 /// How many commas a line of IR text may have, with the lines that continue it.
 pub const LINE_COMMAS: usize = 2_000_000;
 
+/// How many tokens may follow one another on a line of IR text without a comma.
+pub const TOKEN_RUN: usize = 1_000_000;
+
 /// How deeply a type may nest.
 pub const TYPE_DEPTH: u32 = 128;
 

@@ -1,6 +1,6 @@
 //! Splits IR text into tokens.
 
-use crate::limits::LINE_COMMAS;
+use crate::limits::{LINE_COMMAS, TOKEN_RUN};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -17,7 +17,7 @@ pub(super) enum Kind {
     Stray,
     /// A string or a quoted name that reaches the end of its line.
     Unclosed,
-    /// A comma past [`LINE_COMMAS`]. The text after it is not read.
+    /// A comma past [`LINE_COMMAS`], or another token past [`TOKEN_RUN`]. The text after it is not read.
     Excess,
     End,
 }
@@ -52,7 +52,7 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
         if tokens.last().is_some_and(|last| last.text != ",") {
             commas = 0;
         }
-        let mut column = 1;
+        let (mut column, mut run) = (1, 0);
         loop {
             let trimmed = rest.trim_ascii_start();
             if trimmed.is_empty() || trimmed.starts_with("//") {
@@ -61,8 +61,8 @@ pub(super) fn tokenize(text: &str) -> Vec<Token<'_>> {
             column += (rest.len() - trimmed.len()) as u32;
             let (kind, length) = scan(trimmed);
             let (text, after) = trimmed.split_at(length);
-            commas += usize::from(text == ",");
-            if commas > LINE_COMMAS {
+            (commas, run) = if text == "," { (commas + 1, 0) } else { (commas, run + 1) };
+            if commas > LINE_COMMAS || run > TOKEN_RUN {
                 tokens.push(Token { kind: Kind::Excess, text, line, column });
                 break 'text;
             }

@@ -269,3 +269,10 @@ fn mutated_text_is_refused_with_a_place_or_round_trips() {
     }
     assert!(accepted > 50, "{accepted}");
 }
+
+#[test]
+fn reading_stops_at_the_limits_on_a_line() {
+    let refusal = |text: String| parse("long.groat", &text).unwrap_err().message().to_owned();
+    assert_eq!(refusal("box<".repeat(500_001)), "this line passes the limit of 1000000 tokens with no comma");
+    assert_eq!(refusal("1,\n".repeat(2_000_001)), "this line passes the limit of 2000000 commas");
+}

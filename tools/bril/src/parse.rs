@@ -7,6 +7,9 @@ use crate::syntax::{Binding, Block, Function, Inst, Result, Scalar, Type, Word};
 /// How deeply `ptr` may nest, which keeps the IR's types well inside their limit.
 const MAX_POINTERS: usize = 32;
 
+/// How many tokens a file may have. They are all kept before the parser can refuse anything.
+const MAX_TOKENS: usize = 10_000_000;
+
 #[derive(Clone, Copy, PartialEq, Logos)]
 #[logos(skip r"[ \t\r\n\f]+|#[^\r\n]*")]
 #[logos(subpattern name = r"[_%a-zA-Z][_%.a-zA-Z0-9]*")]
@@ -47,7 +50,11 @@ fn tokens(source: &str) -> Result<'_, Vec<(Token, Word<'_>)>> {
             let word = Word { text: &source[seen..seen + character.len_utf8()], line, column };
             return word.fail(format!("unexpected character {character:?}"));
         };
-        tokens.push((token, Word { text: &source[span], line, column }));
+        let word = Word { text: &source[span], line, column };
+        if tokens.len() == MAX_TOKENS && token != Token::End {
+            return word.fail(format!("this file has more than {MAX_TOKENS} tokens"));
+        }
+        tokens.push((token, word));
     }
     Ok(tokens)
 }

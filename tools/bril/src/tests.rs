@@ -148,7 +148,9 @@ fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
 #[test]
 fn mistakes_are_located() {
     let deep = format!("@f(p: {}$int", "ptr<".repeat(10_000));
+    let long = format!("{}$;", ";".repeat(10_000_000));
     for (source, expected) in [
+        (&long[..], "this file has more than 10000000 tokens"),
         ("$", "the program has no `@main`"),
         ("@main { print; $", "expected an instruction, a label or `}`, found the end of the file"),
         ("@main { c: char = const 'é'; $π; }", "unexpected character 'π'"),

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use self::body::Scope;
 use super::lex::{Kind, Token, tokenize};
 use super::{FORMAT_VERSION, plain_ops};
-use crate::limits::{LINE_COMMAS, TEXT_BYTES};
+use crate::limits::{LINE_COMMAS, TEXT_BYTES, TOKEN_RUN};
 use crate::{Case, Constant, Decl, Diagnostic, Func, Global, Module, Op, Symbol, TypeError, Typing};
 
 type Parsed<T> = Result<T, Diagnostic>;
@@ -113,8 +113,11 @@ impl<'a> Parser<'a> {
                     return self.fail(token, format!("unexpected character `{}`", text.escape_debug()));
                 }
                 (Kind::Unclosed, _) => return self.fail(token, "this quote is not closed on its line"),
-                (Kind::Excess, _) => {
+                (Kind::Excess, ",") => {
                     return self.fail(token, format!("this line passes the limit of {LINE_COMMAS} commas"));
+                }
+                (Kind::Excess, _) => {
+                    return self.fail(token, format!("this line passes the limit of {TOKEN_RUN} tokens with no comma"));
                 }
                 (_, "(" | "[" | "{") => open.push(token),
                 (_, closer @ (")" | "]" | "}")) => match open.pop() {

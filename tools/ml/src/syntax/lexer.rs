@@ -5,6 +5,9 @@ use logos::Logos;
 use super::ast::Literal;
 use crate::error::{FileId, Pos, Result};
 
+/// How many tokens a file may have. They are all kept before the parser can refuse anything.
+const TOKEN_LIMIT: usize = 8_000_000;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token<'s> {
     Lower(&'s str),
@@ -71,6 +74,9 @@ pub(super) fn tokenize(file: FileId, text: &str) -> Result<Vec<(Token<'_>, Pos)>
         let token = rest.finish(lexeme, lexer.slice()).map_err(|message| pos.error(message))?;
         lexer.bump(lexer.remainder().len() - rest.0.len());
         tokens.extend(token.map(|token| (token, pos)));
+        if tokens.len() > TOKEN_LIMIT {
+            return pos.fail(format!("this file has more than {TOKEN_LIMIT} tokens"));
+        }
     }
     tokens.push((Token::End, advance(pos, text[offset..].trim_end())));
     Ok(tokens)

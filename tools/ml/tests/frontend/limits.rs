@@ -61,6 +61,11 @@ fn nesting_has_a_limit() {
 }
 
 #[test]
+fn a_file_has_a_limit() {
+    assert_eq!(refusal(&"(".repeat(8_000_001)).message(), "this file has more than 8000000 tokens");
+}
+
+#[test]
 fn types_have_limits() {
     let squared = repeat(20, |n| format!("let f{} x = f{n} (f{n} x)\n", n + 1));
     assert_eq!(refusal(&format!("let f0 x = (x, x)\n{squared}")).message(), "a type here has more than 10000 parts");
