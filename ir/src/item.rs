@@ -57,7 +57,7 @@ pub enum Inlining {
     /// The cost model decides.
     #[default]
     Auto,
-    /// `inline`: at every direct call that is not recursive.
+    /// `inline`: at every direct call, unless it is recursive.
     Always,
     /// `noinline`: never. It may still be split and specialized.
     Never,

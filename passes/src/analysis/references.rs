@@ -38,7 +38,6 @@ struct Uses {
     root: bool,
     held: bool,
     breaks_cycle: bool,
-    knotted: bool,
 }
 
 /// The graph of mentions, searched depth first from `main` and the exports. Writing a global does not mention it.
@@ -107,7 +106,7 @@ impl References {
             Item::Func(func) => module[func].body.as_ref().map_or_else(Vec::new, |body| {
                 let digest = Digest::of(module, body);
                 digest.held.iter().for_each(|&held| self.uses[held].held = true);
-                digest.knotted.iter().for_each(|&knotted| self.uses[knotted].knotted = true);
+                digest.knotted.iter().for_each(|&knotted| self.uses[knotted].breaks_cycle = true);
                 digest.calls.iter().for_each(|(&callee, calls)| self.uses[callee].calls += calls.count);
                 digest.mentions.iter().copied().collect()
             }),
@@ -138,14 +137,9 @@ impl References {
         self.uses[func].held
     }
 
-    /// Whether a cycle of mentions was first entered at `func`, or it [is knotted](Self::is_knotted).
+    /// Whether a cycle of mentions was first entered at `func`, or it may reach itself through what it captures.
     pub(crate) fn breaks_cycle(&self, func: Func) -> bool {
-        self.uses[func].breaks_cycle || self.is_knotted(func)
-    }
-
-    /// Whether `func` may reach itself through what it captures.
-    pub(crate) fn is_knotted(&self, func: Func) -> bool {
-        self.uses[func].knotted
+        self.uses[func].breaks_cycle
     }
 
     /// The items that `item` mentions.

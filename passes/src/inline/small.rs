@@ -15,17 +15,6 @@ const MAX_ROUNDS: usize = 10;
 /// An argument that is a constant, or is built for the call, lets a callee be larger by this part of the budget.
 const BONUS_DIVISOR: usize = 3;
 
-/// How a function may reach itself, other than by a call that names it.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Recursion {
-    #[default]
-    Never,
-    /// Through other functions, which does not overrule the attribute `inline`.
-    Mutual,
-    /// Through its own closure, so that each copy may bring new calls to it.
-    Knotted,
-}
-
 #[derive(Clone, Copy)]
 struct Measure {
     size: usize,
@@ -46,28 +35,26 @@ struct Site {
 /// Inlines small callees into one function at a time.
 pub(crate) struct Inliner {
     summaries: Summaries,
-    recursion: SecondaryMap<Func, Recursion>,
+    recursive: SecondaryMap<Func, bool>,
     runs_once: SecondaryMap<Func, bool>,
     measures: SecondaryMap<Func, Option<Measure>>,
 }
 
 impl Inliner {
     pub(crate) fn new(module: &Module, references: &References) -> Self {
-        let mut recursion = SecondaryMap::new();
-        for &func in references.bottom_up().iter().filter(|&&func| references.breaks_cycle(func)) {
-            recursion[func] = if references.is_knotted(func) { Recursion::Knotted } else { Recursion::Mutual };
-        }
+        let mut recursive = SecondaryMap::new();
+        references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
         let runs_once = find_run_once(module, references);
-        Self { summaries: Summaries::new(module), recursion, runs_once, measures: SecondaryMap::new() }
+        Self { summaries: Summaries::new(module), recursive, runs_once, measures: SecondaryMap::new() }
     }
 
     /// Treats a new copy of a function as the original is treated.
     pub(crate) fn adopt(&mut self, copy: Func, original: Func) {
-        self.recursion[copy] = self.recursion[original];
+        self.recursive[copy] = self.recursive[original];
     }
 
     pub(crate) fn is_recursive(&self, func: Func) -> bool {
-        self.recursion[func] != Recursion::Never
+        self.recursive[func]
     }
 
     /// Simplifies a function that has been edited, and inlines into it.
@@ -136,8 +123,8 @@ impl Inliner {
         let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
             _ if calls_itself || !may_dissolve(module, &self.summaries, callee) => return None,
-            Inlining::Always if self.recursion[callee] != Recursion::Knotted => usize::MAX,
-            _ if self.is_recursive(callee) => return None,
+            _ if self.recursive[callee] => return None,
+            Inlining::Always => usize::MAX,
             _ if site.runs_once && site.is_full => site.size,
             _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => site.size + 1,
             _ if site.is_full => site.size + budget / BONUS_DIVISOR,
