@@ -10,6 +10,7 @@ mod depth;
 mod embedding;
 mod encodings;
 mod explanations;
+mod layers;
 mod layouts;
 mod manual;
 mod ml;

@@ -3,8 +3,7 @@
 use groat_ir::{Block, Cfg, Func, Global, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Item, Place, References, Scoped, direct_callee};
-use crate::edit::bodies;
+use super::{Item, Place, References, Scoped, bodies, direct_callee};
 
 /// The first and the last, in preorder, of some blocks of `main`. What dominates both dominates them all.
 type Span = [Block; 2];

@@ -2,6 +2,7 @@
 
 mod digest;
 mod effects;
+pub(crate) mod flow;
 mod graph;
 mod initialization;
 mod known;
@@ -11,7 +12,7 @@ mod ranges;
 mod references;
 mod types;
 
-use groat_ir::{BlockData, Body, Call, Callee, Func, Op, Terminator};
+use groat_ir::{BlockData, Body, Call, Callee, Func, Module, Op, Terminator};
 
 use digest::Digest;
 pub(crate) use effects::{Effects, Summaries};
@@ -23,6 +24,16 @@ pub(crate) use place::{Place, Scoped};
 pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;
+
+/// The functions that have code.
+pub(crate) fn functions(module: &Module) -> Vec<Func> {
+    bodies(module).map(|(func, _)| func).collect()
+}
+
+/// The functions that have code, with that code.
+pub(crate) fn bodies(module: &Module) -> impl Iterator<Item = (Func, &Body)> {
+    module.functions().filter_map(|(func, function)| Some((func, function.body.as_ref()?)))
+}
 
 /// Roughly how much code a body becomes. Jumps, and the packing and unpacking of flat values, are free.
 pub(crate) fn size(body: &Body) -> usize {

@@ -2,6 +2,7 @@
 
 mod cursor;
 mod normalize;
+pub(crate) mod retype;
 mod splice;
 mod ssa;
 mod sweep;
@@ -17,16 +18,6 @@ pub(crate) use ssa::repair_ssa;
 pub(crate) use sweep::remove_unreachable_items;
 pub(crate) use threads::edit_each;
 pub(crate) use tidy::tidy;
-
-/// The functions that have code.
-pub(crate) fn functions(module: &Module) -> Vec<Func> {
-    bodies(module).map(|(func, _)| func).collect()
-}
-
-/// The functions that have code, with that code.
-pub(crate) fn bodies(module: &Module) -> impl Iterator<Item = (Func, &Body)> {
-    module.functions().filter_map(|(func, function)| Some((func, function.body.as_ref()?)))
-}
 
 /// Lends `change` the body of `func` beside the rest of the module, in which that function has none meanwhile.
 pub(crate) fn edit<R>(module: &mut Module, func: Func, change: impl FnOnce(&Module, &mut Body) -> R) -> R {

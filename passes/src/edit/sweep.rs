@@ -3,9 +3,9 @@
 use groat_ir::{Body, Const, ConstKind, Module, Op, Type, TypeDef, TypeKind, Value};
 use rustc_hash::FxHashSet;
 
-use super::{bodies, edit};
-use crate::Context;
-use crate::analysis::{Item, References, size};
+use super::edit;
+use crate::analysis::{Item, References, bodies, size};
+use crate::context::Context;
 
 /// Removes the functions, constants and globals that the roots do not reach, and the writes to those globals.
 pub(crate) fn remove_unreachable_items(module: &mut Module, context: &mut Context) {

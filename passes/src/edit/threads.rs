@@ -10,7 +10,7 @@ use std::thread;
 
 use groat_ir::{Body, Func, Module};
 
-use crate::Context;
+use crate::context::Context;
 
 /// A thread is started for at least this many blocks.
 const BLOCKS_PER_THREAD: usize = 400;

@@ -4,7 +4,8 @@ use groat_ir::{Body, Cfg, Edge, Module, Terminator, Value};
 
 use super::normalize::renumber;
 use super::sweep::remove_unused_decls;
-use super::{edit, functions, jump};
+use super::{edit, jump};
+use crate::analysis::functions;
 
 /// Removes the empty blocks on edges, and unused declarations.
 pub(crate) fn tidy(module: &mut Module) {

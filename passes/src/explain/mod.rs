@@ -6,6 +6,7 @@
 mod calls;
 mod flow;
 mod need;
+pub(crate) mod outgrowth;
 #[cfg(test)]
 mod tests;
 
@@ -17,8 +18,8 @@ use self::calls::Calls;
 use self::flow::{Flow, Path};
 use self::need::Hop;
 pub use self::need::Reason;
-use crate::lower::{Cells, dyn_cells};
-use crate::{Budgets, DynEncoding, Error, LowerOptions, Remark, RemarkKind, Report};
+use crate::context::{Budgets, DynEncoding, Error, Remark, RemarkKind, Report};
+use crate::lower::{Cells, LowerOptions, dyn_cells};
 
 /// An instruction that allocates, and why it does.
 #[derive(Clone, Debug, PartialEq, Eq)]

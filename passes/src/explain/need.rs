@@ -3,7 +3,7 @@
 use groat_ir::{Func, Global, Inst, Module, Op, Tag, Type, TypeKind};
 
 use super::flow::Path;
-use crate::DynEncoding;
+use crate::context::DynEncoding;
 use crate::lower::Cells;
 
 /// What kind of thing keeps an object in memory.

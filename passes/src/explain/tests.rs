@@ -1,7 +1,9 @@
 use groat_ir::Module;
 
 use super::{Allocation, Reason, explain};
-use crate::{DynEncoding, LowerOptions, OptLevel, Pipeline, Report};
+use crate::context::{DynEncoding, Report};
+use crate::lower::LowerOptions;
+use crate::pipeline::{OptLevel, Pipeline};
 
 const PRELUDE: &str = "
 enum List { Nil, Cons(i64, box<List>) }

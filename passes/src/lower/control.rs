@@ -9,10 +9,9 @@ use super::dynamic::Form;
 use super::emit::{NULL, Parts, at, bits, edge};
 use super::enums::Held;
 use super::layout::{Place, Word};
-use super::outgrowth::integers_of;
 use super::tidy::reverse_postorder;
 use super::{Job, LowerError, Lowering};
-use crate::analysis::{self, Intervals, Outside};
+use crate::analysis::{self, Interval, Intervals, Outside};
 use crate::lowered::{Block, Callee, Edge, Service, Terminator, Value};
 
 /// The function being lowered, and what its blocks and locals have become.
@@ -69,7 +68,7 @@ impl<'m> Lowering<'m> {
         if !body.insts().any(|inst| is_limited(inst.op)) {
             return FxHashSet::default();
         }
-        let (cfg, fitting) = (ir::Cfg::new(body), integers_of(self.integer_bits()));
+        let (cfg, fitting) = (ir::Cfg::new(body), Interval::of_bits(self.integer_bits()));
         let intervals = Intervals::new(self.module, func, body, &cfg, &Outside::default());
         let insts = cfg.reverse_postorder().iter().flat_map(|&block| analysis::Place::each(body, block));
         let fits = |&(place, inst): &(_, &ir::Inst)| {

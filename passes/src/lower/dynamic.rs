@@ -11,7 +11,8 @@ use rustc_hash::FxBuildHasher;
 use super::emit::{FALSE, NULL, Parts, TRUE, at, bits, edge, word};
 use super::layout::{Place, Word};
 use super::shape::{Part, Shapes};
-use super::{DynEncoding, LowerError, LowerOptions, Lowering};
+use super::{LowerError, LowerOptions, Lowering};
+use crate::context::DynEncoding;
 use crate::lowered::{Block, Edge, Scalar, Value, state};
 
 /// The low bits of a `tagged` word. Those that are left are for pointers.

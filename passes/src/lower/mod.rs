@@ -14,7 +14,6 @@ mod instructions;
 mod layout;
 mod memory;
 mod options;
-pub(crate) mod outgrowth;
 mod scalars;
 mod sequences;
 mod shape;
@@ -41,7 +40,7 @@ use shape::{Keys, Shapes};
 use throws::Throws;
 
 pub(crate) use dynamic::{Cells, dyn_cells};
-pub use options::{DynEncoding, LowerError, LowerOptions};
+pub use options::{LowerError, LowerOptions};
 
 /// Verifies a module, and lowers what its roots reach. None of that may be generic or imported.
 pub fn lower(module: &Module, options: &LowerOptions) -> Result<Program, LowerError> {

@@ -1,46 +1,8 @@
 //! The choices that lowering makes for the client, and the ways in which it can fail.
 
-use std::fmt;
 use std::str::FromStr;
 
-/// How a `dyn` is represented. All encodings mean the same, and differ in size and in what they allocate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DynEncoding {
-    /// A tag and a payload, in two words.
-    #[default]
-    Union,
-    /// A pointer to a cell that holds the tag and the payload.
-    Heap,
-    /// One word with a 3-bit low tag.
-    Tagged,
-    /// A tag and an address. A small integer is an address in a reserved range.
-    Range,
-    /// One word, in which doubles are offset and pointers are plain.
-    NanBox,
-}
-
-impl DynEncoding {
-    /// Every encoding.
-    pub const ALL: &[Self] = &[Self::Union, Self::Heap, Self::Tagged, Self::Range, Self::NanBox];
-
-    /// Its name on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Union => "union",
-            Self::Heap => "heap",
-            Self::Tagged => "tagged",
-            Self::Range => "range",
-            Self::NanBox => "nanbox",
-        }
-    }
-}
-
-impl fmt::Display for DynEncoding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
+use crate::context::{DynEncoding, Options};
 
 impl FromStr for DynEncoding {
     type Err = LowerError;
@@ -70,13 +32,8 @@ pub struct LowerOptions {
 
 impl Default for LowerOptions {
     fn default() -> Self {
-        Self {
-            dyn_encoding: DynEncoding::default(),
-            small_int_bits: 61,
-            count_allocations: false,
-            stress_collector: false,
-            stack_bytes: 1 << 30,
-        }
+        let Options { dyn_encoding, small_int_bits, .. } = Options::default();
+        Self { dyn_encoding, small_int_bits, count_allocations: false, stress_collector: false, stack_bytes: 1 << 30 }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use groat_ir::{Linkage, Module};
 
-use super::{Context, Error, OptLevel, Pass, Pipeline};
-use crate::analysis::size;
-use crate::edit::{edit, functions, normalize};
+use super::{OptLevel, Pass, Pipeline};
+use crate::analysis::{functions, size};
+use crate::context::{Context, Error};
+use crate::edit::{edit, normalize};
+use crate::transform;
 
 /// Every pass that can be named.
 pub(super) const PASSES: &[Transform] = &[
@@ -24,43 +26,43 @@ pub(super) const PASSES: &[Transform] = &[
 const SIMPLIFY: Transform = Transform {
     name: "simplify",
     summary: "Folds known values and constructors, threads jumps, and removes repeated and dead code",
-    run: crate::simplify::run,
+    run: transform::simplify::run,
 };
 
 const INLINE: Transform = Transform {
     name: "inline",
     summary: "Inlines small functions and those with one call, and turns tail calls into jumps",
-    run: crate::inline::run,
+    run: transform::inline::run,
 };
 
 const WORKER_WRAPPER: Transform = Transform {
     name: "worker-wrapper",
     summary: "Splits parameters, results and joins into their parts, and drops dead ones",
-    run: crate::worker_wrapper::run,
+    run: transform::worker_wrapper::run,
 };
 
 const SPECIALIZE: Transform = Transform {
     name: "specialize",
     summary: "Copies functions for known constructors, closures, dictionaries and constants",
-    run: crate::specialize::run,
+    run: transform::specialize::run,
 };
 
 const VERSION_LOOPS: Transform = Transform {
     name: "version-loops",
     summary: "Copies loops for the cases and tags that their variables usually have",
-    run: crate::version_loops::run,
+    run: transform::version_loops::run,
 };
 
 const ESCAPE: Transform = Transform {
     name: "escape",
     summary: "Turns refs, objects and small arrays into SSA values, and allocates them only where they escape",
-    run: crate::escape::run,
+    run: transform::escape::run,
 };
 
 const LOOPS: Transform = Transform {
     name: "loops",
     summary: "Removes checks by integer ranges or by one test before a loop, and forwards and hoists loads",
-    run: crate::loops::run,
+    run: transform::loops::run,
 };
 
 /// Each of these makes work for the others.
@@ -69,25 +71,25 @@ const ROUND: &[Transform] = &[SPECIALIZE, CLOSE, STRICTNESS, FLATTEN, WORKER_WRA
 const CLOSE: Transform = Transform {
     name: "close",
     summary: "Turns closures that few functions reach, and `dyn`s that few tags reach, into enums",
-    run: crate::close::run,
+    run: transform::close::run,
 };
 
 const STRICTNESS: Transform = Transform {
     name: "strictness",
     summary: "Evaluates thunks that are sure to be forced, or cheap and total, and passes their values",
-    run: crate::strictness::run,
+    run: transform::strictness::run,
 };
 
 const FLATTEN: Transform = Transform {
     name: "flatten",
     summary: "Erases boxes in fields, elements, captures, globals and registers, a whole flow class at a time",
-    run: crate::flatten::run,
+    run: transform::flatten::run,
 };
 
 const OUTGROWTH: Transform = Transform {
     name: "outgrowth",
     summary: "Only remarks where an integer in a loop may outgrow the encoding of `dyn`, and start to allocate",
-    run: crate::lower::outgrowth::run,
+    run: crate::explain::outgrowth::run,
 };
 
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
@@ -117,7 +119,7 @@ impl Pass for Monomorphize {
     }
 
     fn run(&self, module: &mut Module, _context: &mut Context) -> Result<bool, Error> {
-        crate::monomorphize::run(module)
+        transform::monomorphize::run(module)
     }
 }
 
@@ -145,7 +147,7 @@ impl Pass for Transform {
             prepare(module, context)?;
         }
         (self.run)(module, context);
-        crate::simplify::settle(module, context);
+        transform::simplify::settle(module, context);
         context.prepared = true;
         Ok(context.changed)
     }

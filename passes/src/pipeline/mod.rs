@@ -1,10 +1,6 @@
 //! Runs passes in order. [`builtin`] lists Groat's own.
 
 mod builtin;
-mod error;
-mod options;
-mod pass;
-mod report;
 mod snapshot;
 
 use std::fmt;
@@ -14,15 +10,26 @@ use std::time::Instant;
 use groat_ir::Module;
 use indexmap::IndexMap;
 
+use crate::context::{Context, Error, Options, PassRun, RemarkKind, Report};
 use builtin::{Monomorphize, Transform};
-pub use error::Error;
-pub use options::{Budgets, Options};
-pub use pass::{Context, Pass};
-pub use report::{PassRun, Remark, RemarkKind, Report};
 pub use snapshot::Subject;
 
 /// Where the budget `rounds` stops having any effect.
 const MAX_ROUNDS: usize = 1000;
+
+/// A transformation of a whole module.
+pub trait Pass: Send + Sync {
+    /// Its name, as in `--passes simplify,inline`.
+    fn name(&self) -> &str;
+
+    /// What it does, in one line.
+    fn summary(&self) -> &str {
+        ""
+    }
+
+    /// Turns a verified module into another that means the same, and says whether it changed anything.
+    fn run(&self, module: &mut Module, context: &mut Context) -> Result<bool, Error>;
+}
 
 /// How hard to optimize.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -100,7 +107,7 @@ pub struct Pipeline {
 #[derive(Clone)]
 struct Stage {
     passes: Vec<Arc<dyn Pass>>,
-    /// Whether they go round until none changes anything, for at most [`Budgets::rounds`].
+    /// Whether they go round until none changes anything, for at most the budget `rounds`.
     repeated: bool,
 }
 

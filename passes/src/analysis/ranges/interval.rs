@@ -24,7 +24,12 @@ impl Interval {
     }
 
     pub(crate) fn of_width(width: IntWidth) -> Self {
-        let low = -1 << (width.bits() - 1);
+        Self::of_bits(width.bits())
+    }
+
+    /// The signed integers of so many bits.
+    pub(crate) fn of_bits(bits: u32) -> Self {
+        let low = -1 << (bits - 1);
         Self::new(low, !low)
     }
 

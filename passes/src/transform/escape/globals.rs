@@ -1,0 +1,187 @@
+//! Takes a level of indirection out of globals, which is how frontends keep their top-level variables.
+//!
+//! - A global that only `main` uses becomes a variable of `main`.
+//! - A global that is written once, with a cell that gets no other name, becomes one global for each field.
+
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, Op};
+use rustc_hash::FxHashMap;
+
+use super::cells::{CellData, Cells, Origin, Use};
+use crate::analysis::{Graph, Place, References, bodies};
+use crate::context::Context;
+use crate::edit::{assign, edit, repair_ssa};
+
+#[derive(Clone, Default)]
+struct Accesses {
+    /// The functions other than `main` that have some.
+    elsewhere: Vec<Func>,
+    writes: usize,
+    /// Those of `main`, in order.
+    in_main: Vec<Place>,
+}
+
+/// Says whether anything changed.
+pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool {
+    let Some(main) = module.main().filter(|_| module.globals().next().is_some()) else { return false };
+    let references = References::new(module);
+    if references.calls(main) > 0 || references.is_held(main) {
+        return false;
+    }
+    let mut accesses = SecondaryMap::<Global, Accesses>::new();
+    for (func, body) in bodies(module) {
+        for block in body.blocks() {
+            for (index, inst) in body[block].insts.iter().enumerate() {
+                let (Op::GetGlobal(global) | Op::SetGlobal(global)) = inst.op else { continue };
+                let accesses = &mut accesses[global];
+                accesses.writes += usize::from(inst.op == Op::SetGlobal(global));
+                if func == main {
+                    accesses.in_main.push(Place { block, index });
+                } else if accesses.elsewhere.last() != Some(&func) {
+                    accesses.elsewhere.push(func);
+                }
+            }
+        }
+    }
+    let changed = edit(module, main, |module, body| localize(module, body, &accesses));
+    if changed {
+        context.touch(main);
+    }
+    changed || split_cells(module, context, main, &accesses)
+}
+
+fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Accesses>) -> bool {
+    let cfg = Cfg::new(body);
+    let mut initial = Vec::new();
+    let mut changed = false;
+    for (global, decl) in module.globals().filter(|&(global, _)| accesses[global].elsewhere.is_empty()) {
+        let places = &accesses[global].in_main;
+        let Some(&first) = places.first() else { continue };
+        let written_first = body[first.block].insts[first.index].op == Op::SetGlobal(global)
+            && places.iter().all(|&place| first.dominates(place, &cfg));
+        if !written_first && decl.initial.is_none() {
+            continue;
+        }
+        let variable = body.add_local(decl.ty, Some(module.symbol(&decl.name)));
+        initial.extend(decl.initial.map(|value| assign(module, variable, value.into(), decl.loc)));
+        for place in places {
+            let inst = &mut body[place.block].insts[place.index];
+            *inst = match inst.result {
+                Some(result) => assign(module, result, variable.into(), inst.loc),
+                None => assign(module, variable, inst.args[0], inst.loc),
+            };
+        }
+        changed = true;
+    }
+    if changed {
+        body[Block::ENTRY].insts.splice(0..0, initial);
+        repair_ssa(body);
+    }
+    changed
+}
+
+fn split_cells(
+    module: &mut Module,
+    context: &mut Context,
+    main: Func,
+    accesses: &SecondaryMap<Global, Accesses>,
+) -> bool {
+    let mut held = find_held_cells(module, main, accesses);
+    let mut users: Vec<Func> =
+        held.keys().flat_map(|&global| accesses[global].elsewhere.clone()).chain([main]).collect();
+    users.sort_unstable();
+    users.dedup();
+    for body in users.iter().filter_map(|&func| module[func].body.as_ref()) {
+        for cell in Cells::new(module, body, 0, |origin| matches!(origin, Origin::Loaded(_))).all.values() {
+            if let Origin::Loaded(global) = cell.origin
+                && !cell.uses.iter().all(|(_, used)| matches!(used, Use::Read(_) | Use::Write(_)))
+            {
+                held.remove(&global);
+            }
+        }
+    }
+    if held.is_empty() {
+        return false;
+    }
+    let mut parts = SecondaryMap::<Global, Vec<Global>>::new();
+    for global in Vec::from_iter(module.globals().map(|(global, _)| global).filter(|global| held.contains_key(global)))
+    {
+        let whole = module[global].clone();
+        let fields = module.ref_fields(whole.ty).unwrap_or_default();
+        for (position, &ty) in fields.iter().enumerate() {
+            let name = if fields.len() == 1 { whole.name.clone() } else { format!("{}.{position}", whole.name) };
+            let mut part = GlobalDecl::new(name, ty, None);
+            part.loc = whole.loc;
+            parts[global].push(module.add_global(part));
+        }
+        context.done(&module[main], held[&global].loc, format!("replaced by static storage for `@{}`", whole.name));
+    }
+    for func in users {
+        let names = held.iter().filter(|_| func == main).filter_map(|(&global, new)| Some((new.result?, global)));
+        edit(module, func, |module, body| redirect(module, body, names.collect(), &held, &parts));
+        context.touch(func);
+    }
+    true
+}
+
+/// The allocation that each global holds, where `main` makes and stores it at most once, and then only accesses it.
+fn find_held_cells(module: &Module, main: Func, accesses: &SecondaryMap<Global, Accesses>) -> FxHashMap<Global, Inst> {
+    let Some(body) = &module[main].body else { return FxHashMap::default() };
+    let cfg = Cfg::new(body);
+    let mut graph = Graph::new(body.blocks().len());
+    for block in body.blocks() {
+        body[block].terminator.edges().for_each(|edge| graph.add_edge(cfg.position(block), cfg.position(edge.block)));
+    }
+    let repeats = graph.on_cycles();
+    let holder = |cell: &CellData| {
+        let (&(store, _), later) = cell.uses.split_first()?;
+        let Op::SetGlobal(global) = body[store.block].insts.get(store.index)?.op else { return None };
+        let accessed =
+            |&(place, used): &_| matches!(used, Use::Read(_) | Use::Write(_)) && store.dominates(place, &cfg);
+        let once = accesses[global].writes == 1 && !repeats[cfg.position(store.block)];
+        (once && module[global].initial.is_none() && !cell.fields.is_empty() && later.iter().all(accessed))
+            .then_some(global)
+    };
+    let cells = Cells::new(module, body, 0, |origin| matches!(origin, Origin::Allocated(_)));
+    let allocations = body.insts().filter(|inst| inst.op == Op::New);
+    allocations.filter_map(|new| Some((holder(&cells.all[cells.of(new.result?.into())?])?, new.clone()))).collect()
+}
+
+/// Makes a body use the `parts` of globals. `names` tells which global's cell a local refers to.
+fn redirect(
+    module: &Module,
+    body: &mut Body,
+    mut names: FxHashMap<Local, Global>,
+    held: &FxHashMap<Global, Inst>,
+    parts: &SecondaryMap<Global, Vec<Global>>,
+) {
+    for block in body.blocks() {
+        for mut inst in std::mem::take(&mut body[block].insts) {
+            let whole = inst.args.first().and_then(|arg| names.get(&arg.local()?)).copied();
+            match (inst.op, whole, inst.result) {
+                // What is left of the read is its trap.
+                (Op::GetGlobal(global), _, Some(result)) if held.contains_key(&global) => {
+                    names.insert(result, global);
+                    let ty = module[parts[global][0]].ty;
+                    (inst.op, inst.result) = (Op::GetGlobal(parts[global][0]), Some(body.add_local(ty, None)));
+                }
+                (Op::SetGlobal(_), Some(global), _) => {
+                    let write =
+                        |(&part, &value): (&Global, &_)| Inst::new(Op::SetGlobal(part), [value], None, inst.loc);
+                    body[block].insts.extend(parts[global].iter().zip(&held[&global].args).map(write));
+                    continue;
+                }
+                (Op::Get(field), Some(global), _) => {
+                    (inst.op, inst.unchecked) = (Op::GetGlobal(parts[global][field as usize]), true);
+                    inst.args.clear();
+                }
+                (Op::Set(field), Some(global), _) => {
+                    inst.op = Op::SetGlobal(parts[global][field as usize]);
+                    inst.args.remove(0);
+                }
+                _ => {}
+            }
+            body[block].insts.push(inst);
+        }
+    }
+}

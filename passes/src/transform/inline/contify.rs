@@ -1,0 +1,104 @@
+//! Turns tail calls into jumps.
+//!
+//! A function that only one other ever tail-calls, directly or through more of its kind, always returns to that
+//! other's caller. So it can be a part of that function, its *owner*. A self tail call is the simplest case.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use groat_ir::{Block, Body, Continuation, Func, Module, Terminator, Value};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::may_dissolve;
+use crate::analysis::{Graph, References, Summaries, bodies, direct_callee, size};
+use crate::context::Context;
+use crate::edit::{jump, splice};
+
+type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+pub(super) fn run(module: &mut Module, context: &mut Context) {
+    for (owner, members) in groups(module, context.budgets().function_size) {
+        let Some(body) = &module[owner].body else { continue };
+        if members.len() > 1 || tail_callees(body).any(|callee| callee == owner) {
+            module[owner].body = Some(merge(module, &members));
+            context.done(&module[owner], module[owner].loc, "turned tail calls into jumps");
+            members[1..].iter().for_each(|&member| drop(module.remove_function(member)));
+            context.touch(owner);
+        }
+    }
+}
+
+fn tail_callee(terminator: &Terminator) -> Option<Func> {
+    direct_callee(terminator).filter(|_| terminator.call().is_some_and(|call| call.continuation == Continuation::Tail))
+}
+
+fn tail_callees(body: &Body) -> impl Iterator<Item = Func> {
+    body.blocks().filter_map(|block| tail_callee(&body[block].terminator))
+}
+
+/// For each owner, itself and then the functions that it owns.
+fn groups(module: &Module, size_limit: usize) -> Ordered<Func, Vec<Func>> {
+    let (references, summaries) = (References::new(module), Summaries::new(module));
+    let mut graph = Graph::default();
+    let mut callers = SecondaryMap::<Func, Vec<Func>>::new();
+    for (caller, body) in bodies(module) {
+        for callee in tail_callees(body).filter(|&callee| module[callee].body.is_some()) {
+            graph.add_edge(caller.index(), callee.index());
+            callers[callee].push(caller);
+        }
+    }
+    let size_of = |func: Func| module[func].body.as_ref().map_or(0, size);
+    let is_anchored = |func: Func| {
+        let has_other_uses = references.escapes(func) || references.calls(func) as usize > callers[func].len();
+        has_other_uses || module[func].attributes.cold || !may_dissolve(module, &summaries, func)
+    };
+    let mut owners = SecondaryMap::<Func, Option<Func>>::new();
+    let mut sizes = SecondaryMap::<Func, usize>::new();
+    let mut groups = Ordered::<Func, Vec<Func>>::default();
+    for component in graph.components().rev() {
+        let members: Vec<Func> =
+            component.into_iter().map(Func::new).filter(|&f| module.function(f).is_some()).collect();
+        // Callers outside the component have their owners by now, and those inside have none.
+        let outside = |member: Func| callers[member].iter().filter_map(|&caller| owners[caller]);
+        let entries: Vec<Func> =
+            members.iter().copied().filter(|&m| is_anchored(m) || outside(m).next().is_some()).collect();
+        let total: usize = members.iter().map(|&member| size_of(member)).sum();
+        let mut above = entries.iter().flat_map(|&entry| outside(entry));
+        let sole_above =
+            above.next().filter(|&first| above.all(|other| other == first) && sizes[first] + total <= size_limit);
+        let owner = match (sole_above, &entries[..]) {
+            (Some(above), _) if !entries.iter().any(|&entry| is_anchored(entry)) => Some(above),
+            (_, &[entry]) if total <= size_limit => Some(entry),
+            _ => None,
+        };
+        for member in members {
+            let owner = owner.unwrap_or(member);
+            owners[member] = Some(owner);
+            sizes[owner] += size_of(member);
+            let group = groups.entry(owner).or_insert_with(|| vec![owner]);
+            group.extend((member != owner).then_some(member));
+        }
+    }
+    groups
+}
+
+/// One body that starts as the first of `members` does, and in which their tail calls to one another are jumps.
+fn merge(module: &Module, members: &[Func]) -> Body {
+    let mut merged = Body::new();
+    merged.add_block();
+    let code = |member: Func| module[member].body.as_ref().expect("a member has code");
+    let entries: Ordered<Func, Block> =
+        members.iter().map(|&member| (member, splice(&mut merged, code(member), &Continuation::Tail))).collect();
+    entries.iter().for_each(|(&member, &entry)| merged[entry].name = Some(module.symbol(&module[member].name)));
+    let start = entries[0];
+    let params: Vec<Value> = (merged[start].params.clone().into_iter())
+        .map(|param| merged.add_param(Block::ENTRY, merged[param].ty, merged[param].name).into())
+        .collect();
+    merged[Block::ENTRY].terminator = jump(start, params);
+    for block in merged.blocks() {
+        let terminator = &mut merged[block].terminator;
+        if let (Some(&entry), Some(call)) = (tail_callee(terminator).and_then(|f| entries.get(&f)), terminator.call()) {
+            *terminator = jump(entry, call.args.clone());
+        }
+    }
+    merged
+}

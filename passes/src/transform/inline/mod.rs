@@ -1,0 +1,63 @@
+//! Replaces calls by the code that they would run.
+//!
+//! ```text
+//! fn @twice(%x: i64) -> i64 {
+//!   %y = call @plus(%x, %x)       =>       %y = add %x, %x
+//!   return %y                              return %y
+//! }
+//! ```
+//!
+//! [Small](small) functions are copied to every call, from the leaves up. A function that is only reached by tail
+//! calls from one other [becomes blocks](contify) of it. A function with [one call](single) left moves there. A function at which
+//! a cycle of mentions was entered is never copied, so recursion is not unrolled.
+
+mod contify;
+mod single;
+mod small;
+
+use cranelift_entity::EntityRef;
+use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Module, Terminator};
+
+use crate::analysis::{Effects, Loops, References, Summaries};
+use crate::context::Context;
+use crate::edit::{jump, splice};
+use crate::transform::simplify::settle;
+pub(crate) use small::Inliner;
+
+pub(crate) fn run(module: &mut Module, context: &mut Context) {
+    let references = References::new(module);
+    let mut inliner = Inliner::new(module, &references);
+    for &func in references.bottom_up() {
+        inliner.inline_into(module, context, func);
+    }
+    settle(module, context);
+    contify::run(module, context);
+    settle(module, context);
+    single::run(module, context);
+}
+
+/// Whether a function's attributes let it lose its identity. One that is `noalloc` keeps it until it has earned that.
+fn may_dissolve(module: &Module, summaries: &Summaries, func: Func) -> bool {
+    let Function { attributes, body, .. } = &module[func];
+    let must_answer = attributes.noalloc && summaries.function(func).any(Effects::ALLOCATES);
+    body.is_some() && attributes.inlining != Inlining::Never && !must_answer
+}
+
+/// Replaces the call that ends `block` by a copy of `callee`. Code that has no location takes the call's.
+fn inline_call(body: &mut Body, block: Block, callee: &Body) {
+    if let Terminator::Call(call) = body[block].terminator.clone() {
+        let entry = splice(body, callee, &call.continuation);
+        body[block].terminator = jump(entry, call.args);
+        let loc = body[block].loc;
+        for copy in (entry.index()..body.blocks().len()).map(Block::new) {
+            body[copy].loc = body[copy].loc.or(loc);
+            body[copy].insts.iter_mut().for_each(|inst| inst.loc = inst.loc.or(loc));
+        }
+    }
+}
+
+/// For each block, whether it is in a loop.
+fn blocks_in_loops(body: &Body) -> Vec<bool> {
+    let loops = Loops::new(&Cfg::new(body));
+    body.blocks().map(|block| loops.around(block).is_some()).collect()
+}

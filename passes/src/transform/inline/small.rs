@@ -1,0 +1,150 @@
+//! Copies small functions to their calls.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use groat_ir::{Block, Body, Func, Inlining, Module};
+
+use super::{blocks_in_loops, inline_call, may_dissolve};
+use crate::analysis::{Effects, References, Summaries, call_size, direct_callee, size};
+use crate::context::Context;
+use crate::edit::edit;
+use crate::transform::simplify::simplify;
+
+/// Inlining a call can make a call through a closure direct, which may then be inlined in turn.
+const MAX_ROUNDS: usize = 10;
+
+/// An argument that is a constant, or is built for the call, lets a callee be larger by this part of the budget.
+const BONUS_DIVISOR: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Measure {
+    size: usize,
+    calls_itself: bool,
+}
+
+/// What a call's place and arguments say for inlining it.
+#[derive(Clone, Copy)]
+struct Site {
+    size: usize,
+    /// How many arguments are constants or are built for the call.
+    known: usize,
+    runs_once: bool,
+    /// Whether the caller is past the budget `function-size`.
+    is_full: bool,
+}
+
+/// Inlines small callees into one function at a time.
+pub(crate) struct Inliner {
+    summaries: Summaries,
+    recursive: SecondaryMap<Func, bool>,
+    runs_once: SecondaryMap<Func, bool>,
+    measures: SecondaryMap<Func, Option<Measure>>,
+}
+
+impl Inliner {
+    pub(crate) fn new(module: &Module, references: &References) -> Self {
+        let mut recursive = SecondaryMap::new();
+        references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
+        let runs_once = find_run_once(module, references);
+        Self { summaries: Summaries::new(module), recursive, runs_once, measures: SecondaryMap::new() }
+    }
+
+    /// Treats a new copy of a function as the original is treated.
+    pub(crate) fn adopt(&mut self, copy: Func, original: Func) {
+        self.recursive[copy] = self.recursive[original];
+    }
+
+    pub(crate) fn is_recursive(&self, func: Func) -> bool {
+        self.recursive[func]
+    }
+
+    /// Simplifies a function that has been edited, and inlines into it.
+    pub(crate) fn refresh(&mut self, module: &mut Module, context: &mut Context, func: Func) {
+        edit(module, func, |module, body| simplify(module, body, &self.summaries));
+        self.inline_into(module, context, func);
+    }
+
+    /// Inlines and simplifies until `func`, which is in normal form, calls nothing small.
+    pub(crate) fn inline_into(&mut self, module: &mut Module, context: &mut Context, func: Func) {
+        if module[func].body.is_some() {
+            edit(module, func, |module, body| {
+                let _ = (0..MAX_ROUNDS).find(|_| !self.round(module, context, func, body));
+            });
+        }
+        self.measures[func] = None;
+    }
+
+    fn round(&mut self, module: &Module, context: &mut Context, caller: Func, body: &mut Body) -> bool {
+        if !body.blocks().any(|block| direct_callee(&body[block].terminator).is_some()) {
+            return false;
+        }
+        let mut built = SecondaryMap::new();
+        let constructions = body.insts().filter(|inst| inst.op.is_constant());
+        constructions.filter_map(|inst| inst.result).for_each(|made| built[made] = true);
+        let in_loop = self.runs_once[caller].then(|| blocks_in_loops(body));
+        let mut expected = size(body);
+        let mut inlined = false;
+        for block in body.blocks() {
+            let terminator = &body[block].terminator;
+            let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) else { continue };
+            let Some(code) = module[callee].body.as_ref() else { continue };
+            let site = Site {
+                size: call_size(call),
+                known: call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count(),
+                runs_once: in_loop.as_ref().is_some_and(|in_loop| !in_loop[block.index()]),
+                is_full: expected > context.budgets().function_size,
+            };
+            let Some(growth) = self.growth(module, context, callee, code, site) else { continue };
+            let (name, loc) = (&module[callee].name, body[block].loc);
+            if !context.spend(growth) {
+                context.missed(&module[caller], loc, format!("`@{name}` is not inlined: the budget `growth` is spent"));
+                continue;
+            }
+            context.done(&module[caller], loc, format!("inlined `@{name}`"));
+            expected += growth;
+            inline_call(body, block, code);
+            inlined = true;
+        }
+        if inlined {
+            simplify(module, body, &self.summaries);
+            context.refund(expected.saturating_sub(size(body)));
+            context.note_change();
+        }
+        inlined
+    }
+
+    /// How much a call would grow by being inlined, if that is worthwhile.
+    fn growth(&mut self, module: &Module, context: &Context, callee: Func, code: &Body, site: Site) -> Option<usize> {
+        let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
+        let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
+        let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);
+        let (attributes, effects) = (module[callee].attributes, self.summaries.function(callee));
+        // Straight-line code may fold to a constant that hot code then uses. Anything longer is not worth a copy.
+        let is_setup = site.runs_once && effects.any(Effects::DIVERGES);
+        let budget = context.budgets().inline_size;
+        let limit = match attributes.inlining {
+            _ if calls_itself || !may_dissolve(module, &self.summaries, callee) => return None,
+            _ if self.recursive[callee] => return None,
+            Inlining::Always => usize::MAX,
+            _ if site.runs_once && site.is_full => site.size,
+            _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => site.size + 1,
+            _ if site.is_full => site.size + budget / BONUS_DIVISOR,
+            _ => budget.saturating_add(site.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
+        };
+        (size <= limit).then(|| size.saturating_sub(site.size))
+    }
+}
+
+/// For each function, whether it runs at most once each time that `main` does.
+fn find_run_once(module: &Module, references: &References) -> SecondaryMap<Func, bool> {
+    let mut runs_once = SecondaryMap::new();
+    let mut work =
+        Vec::from_iter(module.main().filter(|&main| references.calls(main) == 0 && !references.is_held(main)));
+    while let Some(func) = work.pop() {
+        runs_once[func] = true;
+        let Some(body) = &module[func].body else { continue };
+        let straight = body.blocks().zip(blocks_in_loops(body)).filter(|&(_, in_loop)| !in_loop);
+        let callees = straight.filter_map(|(block, _)| direct_callee(&body[block].terminator));
+        work.extend(callees.filter(|&callee| references.calls(callee) == 1 && !references.escapes(callee)));
+    }
+    runs_once
+}

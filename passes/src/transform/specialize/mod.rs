@@ -1,0 +1,245 @@
+//! Copies a function for the callers that know something about its arguments, or about what they do with its result.
+//!
+//! ```text
+//! %f = closure @plus(%n)                      %r = call @fold.plus(%n, %list)
+//! %r = call @fold(%f, %list)           =>
+//!
+//! %step = call @counter(%n)                   %r = call @counter.apply(%n, %state)
+//! %r = call %step(%state)              =>
+//! ```
+//!
+//! One memoized [cloner](clone) serves constructors, closures, dictionaries and constants. A call is described by a
+//! [`pattern`] for each argument, cut down to what the callee takes an [`interest`] in. A new copy is simplified and
+//! searched in its turn, so a recursive call finds the copy that it is in.
+//!
+//! Beforehand, [`globals`] that are written once become constants.
+//!
+//! # Note: growth
+//!
+//! A copy's *lineage* is the chain of copies whose calls asked for it. A function may come up again in a lineage
+//! freely, unless its patterns have all the constructors that they had before: in any endless chain, some must. Then
+//! they lose whatever is new and could nest without end, and the copy counts against the budget `clones`.
+
+mod clone;
+mod globals;
+mod interest;
+mod pattern;
+mod site;
+
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Cfg, Func, Module};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Known, References, TypeFacts, direct_callee, functions, size};
+use crate::context::Context;
+use crate::edit::edit;
+use crate::transform::inline::Inliner;
+use crate::transform::simplify::{remove_dead_signatures, settle};
+use clone::Request;
+use interest::Interests;
+use pattern::{MAX_CALL_VISITS, Pattern, Reader};
+use site::Site;
+
+/// How often one function is searched. Each time may inline copies, and so show more calls.
+const MAX_SEARCHES: usize = 8;
+const MAX_LINEAGE: usize = 48;
+
+/// A copy that only knows scalars and flat cases must shed an eighth of its code, unless it is this small.
+const SMALL_COPY: usize = 60;
+
+pub(crate) fn run(module: &mut Module, context: &mut Context) {
+    globals::run(module, context);
+    let references = References::new(module);
+    let mut specializer = Specializer {
+        inliner: Inliner::new(module, &references),
+        interests: Interests::new(module, &references),
+        types: TypeFacts::default(),
+        copies: FxHashMap::default(),
+        lineages: SecondaryMap::new(),
+        counted: SecondaryMap::new(),
+        is_first_run: !context.is_rerun(),
+    };
+    // Only what is still called is searched, so no copy is made for a function that is about to go.
+    let mut work: Vec<Func> = references.bottom_up().iter().copied().filter(|&func| references.escapes(func)).collect();
+    let mut searched = SecondaryMap::<Func, bool>::new();
+    while let Some(func) = work.pop() {
+        if !std::mem::replace(&mut searched[func], true) {
+            let _ = (0..MAX_SEARCHES).find(|_| !specializer.search(module, context, func));
+            let Some(body) = &module[func].body else { continue };
+            work.extend(body.blocks().rev().filter_map(|block| direct_callee(&body[block].terminator)));
+        }
+    }
+    if !specializer.copies.is_empty() {
+        functions(module)
+            .into_iter()
+            .filter(|&func| edit(module, func, clone::resolve_twins))
+            .for_each(|func| context.touch(func));
+        settle(module, context);
+        remove_dead_signatures(module, context);
+    }
+    settle(module, context);
+}
+
+/// Where a copy came from.
+#[derive(Clone)]
+struct Lineage {
+    /// The function, itself no copy, that it stands for.
+    origin: Func,
+    /// The function whose call asked for it.
+    parent: Func,
+    request: Request,
+}
+
+struct Specializer {
+    inliner: Inliner,
+    interests: Interests,
+    types: TypeFacts,
+    /// The copy for each request, unless it turned out not to pay.
+    copies: FxHashMap<Request, Option<Func>>,
+    lineages: SecondaryMap<Func, Option<Lineage>>,
+    /// How many of each origin's copies count against the budget `clones`.
+    counted: SecondaryMap<Func, usize>,
+    is_first_run: bool,
+}
+
+impl Specializer {
+    /// Sends the calls of `caller` to copies, and says whether any went.
+    fn search(&mut self, module: &mut Module, context: &mut Context, caller: Func) -> bool {
+        let mut chosen = Vec::new();
+        for (is_counted, site) in self.sites(module, caller) {
+            let copy = match self.copies.get(&site.request) {
+                Some(&copy) => copy,
+                None => self.copy(module, context, caller, &site, is_counted),
+            };
+            chosen.extend(copy.map(|copy| (site, copy)));
+        }
+        if chosen.is_empty() {
+            return false;
+        }
+        edit(module, caller, |_, body| chosen.into_iter().for_each(|(site, copy)| site.redirect(body, copy)));
+        self.inliner.refresh(module, context, caller);
+        context.touch(caller);
+        true
+    }
+
+    /// The calls that could go to a copy, and whether a new one would count against `clones`. See Note: growth.
+    fn sites(&mut self, module: &Module, caller: Func) -> Vec<(bool, Site)> {
+        let Some(body) = &module[caller].body else { return Vec::new() };
+        let is_promising = |callee: Func| !module[callee].attributes.cold && self.interests.has_any(callee);
+        let blocks: Vec<_> =
+            body.blocks().filter(|&block| direct_callee(&body[block].terminator).is_some_and(is_promising)).collect();
+        if blocks.is_empty() {
+            return Vec::new();
+        }
+        let cfg = Cfg::new(body);
+        let known = Known::new(module, body, &cfg);
+        let uses = site::count_uses(body);
+        let mut sites = Vec::new();
+        for block in blocks {
+            let read = |types: &mut TypeFacts, earlier| {
+                Site::read(
+                    Reader {
+                        module,
+                        body,
+                        known: &known,
+                        interests: &self.interests,
+                        types,
+                        block,
+                        enters_recursive_types: self.is_first_run,
+                        visits_left: MAX_CALL_VISITS,
+                    },
+                    &uses,
+                    earlier,
+                )
+            };
+            let mut types = std::mem::take(&mut self.types);
+            if let Some(site) = read(&mut types, None) {
+                match self.outgrown(caller, &site.request) {
+                    None => sites.push((!site.request.knows_code(), site)),
+                    earlier => sites.extend(read(&mut types, earlier).map(|site| (true, site))),
+                }
+            }
+            self.types = types;
+        }
+        sites
+    }
+
+    /// The patterns of the nearest ancestor of `caller` that a new copy for `request` would grow out of.
+    fn outgrown(&self, caller: Func, request: &Request) -> Option<&[Pattern]> {
+        let origin = self.origin(request.callee);
+        let mut relatives = self.ancestors(caller).filter(|&ancestor| self.origin(ancestor) == origin);
+        let outgrown = relatives.find_map(|relative| match &self.lineages[relative] {
+            Some(Lineage { request: earlier, .. }) if earlier.callee == request.callee => {
+                request.grows_from(earlier).then_some(&earlier.patterns[..])
+            }
+            _ => Some(&[]),
+        });
+        outgrown.filter(|_| !self.copies.contains_key(request))
+    }
+
+    fn origin(&self, func: Func) -> Func {
+        self.lineages[func].as_ref().map_or(func, |lineage| lineage.origin)
+    }
+
+    fn ancestors(&self, func: Func) -> impl Iterator<Item = Func> {
+        std::iter::successors(Some(func), |&func| Some(self.lineages[func].as_ref()?.parent))
+    }
+
+    fn copy(
+        &mut self,
+        module: &mut Module,
+        context: &mut Context,
+        caller: Func,
+        site: &Site,
+        is_counted: bool,
+    ) -> Option<Func> {
+        let request = &site.request;
+        let origin = self.origin(request.callee);
+        let before = size(module[request.callee].body.as_ref()?);
+        // A copy starts by building its patterns again, and whatever it passes on whole stays built.
+        let cost = before + request.patterns.iter().map(|pattern| pattern.nodes().count() - 1).sum::<usize>();
+        let refusal = if before > context.budgets().clone_size {
+            Some("it is larger than the budget `clone-size`")
+        } else if is_counted && self.counted[origin] >= context.budgets().clones {
+            Some("it has as many copies as the budget `clones` allows")
+        } else if self.ancestors(caller).count() > MAX_LINEAGE {
+            Some("the chain of copies that leads here is too long")
+        } else {
+            (!context.spend(cost)).then_some("the budget `growth` is spent")
+        };
+        if let Some(reason) = refusal {
+            context.missed(
+                &module[caller],
+                site.loc,
+                format!("`@{}` is not specialized: {reason}", module[origin].name),
+            );
+            return None;
+        }
+        let copy = module.add_function(request.instantiate(module, &module[origin].name));
+        self.inliner.adopt(copy, request.callee);
+        self.inliner.refresh(module, context, copy);
+        let after = module[copy].body.as_ref().map_or(0, size);
+        let pays = request.knows_code() || request.saves_allocation() || after <= SMALL_COPY || after * 8 <= before * 7;
+        self.copies.insert(request.clone(), pays.then_some(copy));
+        if !pays {
+            module.remove_function(copy);
+            context.refund(cost);
+            return None;
+        }
+        context.refund(cost.saturating_sub(after));
+        context.done(
+            &module[caller],
+            site.loc,
+            format!("specialized `@{}` as `@{}`", module[origin].name, module[copy].name),
+        );
+        context.touch(copy);
+        self.lineages[copy] = Some(Lineage { origin, parent: caller, request: request.clone() });
+        self.counted[origin] += usize::from(is_counted);
+        self.interests.update(module, copy);
+        if self.inliner.is_recursive(copy) {
+            // It does not call itself until it has been searched, so a further copy might only peel it.
+            self.interests.forget_params(copy);
+        }
+        Some(copy)
+    }
+}

@@ -1,0 +1,70 @@
+//! A thunk that nothing else sees, and that no path forces twice, has nothing to remember: each force is a call.
+
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Block, Body, Call, Callee, Cfg, Local, Module, Op, Terminator, Value};
+use rustc_hash::FxHashSet;
+
+use crate::analysis::functions;
+use crate::context::Context;
+use crate::edit::edit;
+
+/// How many blocks may lie between a thunk and its forces.
+const LARGEST_REGION: usize = 256;
+
+/// Keeps normal form.
+pub(super) fn call_in_place(module: &mut Module, context: &mut Context) {
+    for func in functions(module) {
+        let locs = edit(module, func, |_, body| rewrite(body));
+        for &loc in &locs {
+            context.done(&module[func], loc, "made this thunk a call where it is forced");
+            context.touch(func);
+        }
+    }
+}
+
+fn rewrite(body: &mut Body) -> Vec<groat_ir::Loc> {
+    if !body.insts().any(|inst| matches!(inst.op, Op::Lazy(..))) {
+        return Vec::new();
+    }
+    let cfg = Cfg::new(body);
+    let mut uses = SecondaryMap::<Local, usize>::new();
+    let mut forces = SecondaryMap::<Local, Vec<Block>>::new();
+    for block in body.blocks() {
+        body[block].operands().filter_map(Value::local).for_each(|local| uses[local] += 1);
+        if let Some(Call { callee: Callee::Force(Value::Local(thunk)), .. }) = body[block].terminator.call() {
+            forces[*thunk].push(block);
+        }
+    }
+    let mut locs = Vec::new();
+    for block in body.blocks() {
+        let is_once = |thunk: Local| uses[thunk] == forces[thunk].len() && are_exclusive(&cfg, block, &forces[thunk]);
+        let thunks = body[block]
+            .insts
+            .extract_if(.., |inst| matches!(inst.op, Op::Lazy(..)) && inst.result.is_some_and(is_once));
+        for inst in thunks.collect::<Vec<_>>() {
+            let (Op::Lazy(function, _), Some(thunk)) = (inst.op, inst.result) else { continue };
+            for &force in &forces[thunk] {
+                if let Terminator::Call(call) = &mut body[force].terminator {
+                    (call.callee, call.args) = (Callee::Direct(function), inst.args.clone());
+                }
+            }
+            locs.push(inst.loc);
+        }
+    }
+    locs
+}
+
+/// Whether each path from one of the sorted blocks `forces` to another, or to itself, passes through `made`.
+fn are_exclusive(cfg: &Cfg, made: Block, forces: &[Block]) -> bool {
+    let mut seen = FxHashSet::default();
+    let mut work = forces.to_vec();
+    while let Some(block) = work.pop() {
+        for &before in cfg.predecessors(block).iter().filter(|_| block != made) {
+            if forces.binary_search(&before).is_ok() || seen.len() > LARGEST_REGION {
+                return false;
+            }
+            work.extend(seen.insert(before).then_some(before));
+        }
+    }
+    true
+}
