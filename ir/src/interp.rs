@@ -10,6 +10,7 @@ mod control;
 mod foreign;
 mod heap;
 mod intrinsics;
+mod live;
 mod ops;
 mod sizes;
 #[cfg(test)]
@@ -27,6 +28,7 @@ use code::Code;
 use control::Stack;
 use foreign::Boundary;
 use heap::{Heap, Word};
+use live::Gauge;
 
 /// What a run may use up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +122,7 @@ pub struct Interpreter<'m> {
     globals: SecondaryMap<Global, Option<Word>>,
     boundary: Boundary<'m>,
     started: Instant,
+    gauge: Option<Box<Gauge>>,
 }
 
 impl<'m> Interpreter<'m> {
@@ -145,6 +148,7 @@ impl<'m> Interpreter<'m> {
             globals,
             boundary,
             started: Instant::now(),
+            gauge: None,
         })
     }
 
@@ -169,6 +173,17 @@ impl<'m> Interpreter<'m> {
     /// What has been allocated so far.
     pub fn allocations(&self) -> Allocations {
         self.code.origins.iter().map(|origin| origin.site.allocations).fold(Allocations::default(), Allocations::plus)
+    }
+
+    /// Starts to measure [`peak_live_bytes`](Self::peak_live_bytes), which slows allocation. Older objects do not count.
+    pub fn measure_live_bytes(&mut self) {
+        self.gauge.get_or_insert_default();
+    }
+
+    /// The most bytes that live variables, globals, constants and handles have reached at once, if that is being
+    /// measured. Sizes are those of [`Allocations::bytes`], and the figure may be up to 3% low.
+    pub fn peak_live_bytes(&self) -> Option<u64> {
+        self.gauge.as_ref().map(|gauge| gauge.peak)
     }
 
     /// The places that have allocated so far, from the most objects to the fewest.

@@ -17,3 +17,4 @@ mod ml;
 mod plugin;
 mod project;
 mod released;
+mod roots;

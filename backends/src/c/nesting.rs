@@ -34,9 +34,7 @@ struct Use {
 }
 
 fn operands(block: &BlockData) -> impl Iterator<Item = Local> {
-    let passed = block.terminator.edges().flat_map(|edge| edge.args.iter().copied());
-    let own = block.insts.iter().flat_map(|inst| inst.op.operands()).chain(block.terminator.operands());
-    own.chain(passed).filter_map(Value::local)
+    block.operands().filter_map(Value::local)
 }
 
 impl<'a> Nesting<'a> {

@@ -48,13 +48,7 @@ static union { groat_runtime rt; char bytes[GROAT_STATE_BYTES]; } groat_state;
 #define WORDS(name, type, count) union name { type words[count]; char any; } name
 #define STRING(name, capacity) struct { u64 length; char bytes[capacity]; } name
 
-#define NEW(bytes, kind) groat_new(bytes, GROAT_##kind)
-INLINE ptr groat_new(u64 bytes, i32 kind) {
-  u64 object = groat_state.rt.runs[bytes / 8 - 1][kind].cursor;
-  if (UNLIKELY(object + bytes > groat_state.rt.runs[bytes / 8 - 1][kind].limit)) return groat_allocate(RT, bytes, kind);
-  groat_state.rt.runs[bytes / 8 - 1][kind].cursor = object + bytes;
-  return (ptr)object;
-}
+#define NEW(bytes, kind) groat_allocate(RT, bytes, GROAT_##kind)
 
 /* A function of libm is declared under another name, so that gcc does not fold it. Clang must not see its arguments. */
 #define GROAT_MATH(name) __asm__(#name) __attribute__((const, nothrow))

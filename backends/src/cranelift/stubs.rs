@@ -15,7 +15,7 @@ pub(super) fn refill_signature() -> ir::Signature {
     ir::Signature::new(CallConv::PreserveAll)
 }
 
-/// The definition of [`Symbol::Refill`]. It saves the registers on the stack, where the collector finds them.
+/// The definition of [`Symbol::Refill`].
 pub(super) fn refill(program: &Program, target: &Target, bytes: u32, kind: ObjectKind) -> ir::Function {
     let mut clif = ir::Function::with_name_signature(ir::UserFuncName::default(), refill_signature());
     let signature = Service::Allocate.signature();

@@ -1,8 +1,12 @@
-/* The built-in collector: conservative, non-moving mark and sweep.
+/* The built-in collector: non-moving mark and sweep. Its roots are the root stack, static data and handles.
 
    The heap is one reserved range, cut into pages. A page holds objects of one size and kind, or part of a large
    object. Objects have no headers: sizes and mark bits are in a table beside the heap. Sweeping is only a search of
    those bits for the next run of unmarked objects, from which compiled code then allocates by itself.
+
+   Note [No stale words]: any word of a scanned object that points into the heap counts as a pointer. So such an object
+   starts as zeros. Otherwise its padding, or a field that a `rec` group has yet to fill, would keep alive whatever the
+   last object there pointed to.
 
    Note [Generations without a barrier]: marks stay set after a collection, and a minor collection does not look past
    a marked object. That is sound for a frozen object, which cannot point to a younger one. Marked mutable objects are
@@ -234,7 +238,7 @@ static void groat_plan(groat_heap *heap, _Bool major, u64 survived, u64 roots) {
   heap->allocated = 0;
 }
 
-static __attribute__((noinline)) void groat_collect_from(groat_runtime *rt, ptr stack, _Bool major) {
+static __attribute__((noinline)) void groat_collect(groat_runtime *rt, _Bool major) {
   groat_heap *heap = rt->collector;
   memset(rt->runs, 0, sizeof rt->runs);
   for (int i = 0; i < GROAT_CLASSES; i++) {
@@ -248,14 +252,15 @@ static __attribute__((noinline)) void groat_collect_from(groat_runtime *rt, ptr 
       if (heap->uses[i] >= GROAT_IN_USE) groat_clear_marks(&heap->pages[i]);
     }
   }
-  u64 before = heap->marked, roots = rt->stack_high - stack;
+  u64 before = heap->marked, roots = rt->roots_top - rt->roots_low;
   if (!major) groat_visit_mutable(rt, heap, 1);
-  groat_mark(rt, heap, (groat_span){stack, roots});
+  groat_mark(rt, heap, (groat_span){rt->roots_low, roots});
   for (u64 i = 0; i < heap->roots.count; i++) {
     groat_mark(rt, heap, heap->roots.items[i]);
     roots += heap->roots.items[i].bytes;
   }
   if (major) {
+    rt->peak_live_bytes = groat_max(rt->peak_live_bytes, heap->marked);
     for (u64 i = heap->page_count; i-- > 0;) {
       if (heap->uses[i] >= GROAT_IN_USE) groat_sweep(rt, heap, &heap->pages[i]);
     }
@@ -264,18 +269,6 @@ static __attribute__((noinline)) void groat_collect_from(groat_runtime *rt, ptr 
   }
   heap->young = 0, heap->next_page = heap->next_span = 0;
   groat_plan(heap, major, heap->marked - before, roots + groat_visit_mutable(rt, heap, 0));
-}
-
-static __attribute__((noinline)) void groat_collect_below(groat_runtime *rt, _Bool major) {
-  groat_collect_from(rt, __builtin_frame_address(0), major);
-  __asm__ volatile("" : : : "memory");
-}
-
-/* Spills the registers into a frame that the scan covers. The barriers keep both frames from ending in a jump. */
-static __attribute__((noinline)) void groat_collect(groat_runtime *rt, _Bool major) {
-  __builtin_unwind_init();
-  groat_collect_below(rt, major);
-  __asm__ volatile("" : : : "memory");
 }
 
 /* Allocation. */
@@ -299,6 +292,7 @@ static _Bool groat_refill(groat_heap *heap, groat_class *class, groat_run *run, 
   u64 start = (u64)groat_page_start(heap, page);
   *run = (groat_run){start + first * size, start + end * size};
   heap->allocated += run->limit - run->cursor;
+  if (kind != GROAT_PLAIN) memset((ptr)run->cursor, 0, run->limit - run->cursor);
   return 1;
 }
 
@@ -308,7 +302,7 @@ static ptr groat_try_allocate(groat_runtime *rt, groat_heap *heap, u64 bytes, i3
     if (!page) return 0;
     groat_make_young(heap, page);
     page->touched = 1, heap->allocated += groat_pages_for(bytes) << GROAT_PAGE_SHIFT;
-    return groat_page_start(heap, page);
+    return kind == GROAT_PLAIN ? groat_page_start(heap, page) : memset(groat_page_start(heap, page), 0, bytes);
   }
   u64 size = bytes;
   groat_class *class = groat_class_of(heap, &size, kind);
@@ -317,7 +311,6 @@ static ptr groat_try_allocate(groat_runtime *rt, groat_heap *heap, u64 bytes, i3
   if (run->cursor + size > run->limit && !groat_refill(heap, class, run, size, kind, most)) return 0;
   ptr object = (ptr)run->cursor;
   run->cursor += size;
-  if (size > bytes && kind != GROAT_PLAIN) memset(object + bytes, 0, size - bytes);
   return object;
 }
 
@@ -349,6 +342,11 @@ GROAT_API _Bool groat_add_roots(groat_runtime *rt, groat_span roots) {
   if (!heap || (heap->roots.count == heap->roots.capacity && !groat_grow(&heap->roots))) return 0;
   heap->roots.items[heap->roots.count++] = roots;
   return 1;
+}
+
+GROAT_API void groat_show_roots(void *state) {
+  groat_runtime *rt = state;
+  rt->roots_shown = rt->roots_high;
 }
 
 GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *argument) {

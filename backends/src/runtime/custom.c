@@ -11,8 +11,31 @@ void groat_gc_add_roots(void *start, void *end);
 /* Calls `run(argument)`, which moves to a stack of its own that grows down from `stack_top`. */
 void groat_gc_run(void (*run)(void *), void *argument, void *stack_top);
 
-GROAT_API ptr groat_allocate(void *rt, u64 bytes, i32 kind) {
+/* The root stack becomes roots in pieces that double. */
+GROAT_API void groat_show_roots(void *state) {
+  groat_runtime *rt = state;
   groat_before_extern(rt);
+  while (rt->roots_shown < rt->roots_top) {
+    u64 bytes = rt->roots_shown - rt->roots_low + GROAT_MAX_PAGE_BYTES, room = rt->roots_high - rt->roots_shown;
+    ptr start = rt->roots_shown;
+    rt->roots_shown += bytes < room ? bytes : room;
+    groat_gc_add_roots(start, rt->roots_shown);
+  }
+}
+
+/* Those pieces are scanned whole, so this clears what returned calls have left above the top: all up to the last
+   allocation's top, which `collector` remembers, and then whatever follows without a gap. */
+static void groat_clear_dead_roots(groat_runtime *rt) {
+  for (ptr slot = rt->roots_top; slot < rt->roots_shown; slot += 8) {
+    if ((u64)slot >= (u64)rt->collector && !*(groat_word *)slot) break;
+    *(groat_word *)slot = 0;
+  }
+  rt->collector = rt->roots_top;
+}
+
+GROAT_API ptr groat_allocate(void *rt, u64 bytes, i32 kind) {
+  groat_show_roots(rt);
+  groat_clear_dead_roots(rt);
   ptr object = kind == GROAT_PLAIN ? groat_gc_allocate_plain(bytes) : groat_gc_allocate(bytes);
   if (!object) groat_trap(rt, "out of memory");
   return object;
@@ -28,4 +51,8 @@ GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *arg
   groat_gc_run(run, argument, rt->stack_high);
 }
 
-GROAT_API void groat_free_heap(groat_runtime *rt) { (void)rt; }
+/* Roots cannot be taken back, so their addresses stay mapped, though without memory. */
+GROAT_API void groat_free_heap(groat_runtime *rt) {
+  madvise(rt->roots_low, rt->roots_shown - rt->roots_low, MADV_DONTNEED);
+  rt->roots_low = rt->roots_shown;
+}

@@ -107,7 +107,7 @@ static struct sigaction groat_earlier_action;
 
 static void groat_on_fault(int number, siginfo_t *info, void *context) {
   groat_runtime *rt = groat_running;
-  if (rt && (u64)info->si_addr - (u64)rt->stack_mapping < GROAT_GUARD_BYTES) groat_leave(rt, GROAT_RETURNED);
+  if (rt && (u64)info->si_addr - (u64)rt->roots_high < GROAT_GUARD_BYTES) groat_leave(rt, GROAT_RETURNED);
   if (groat_earlier_action.sa_flags & SA_SIGINFO) {
     groat_earlier_action.sa_sigaction(number, info, context);
   } else {
@@ -140,20 +140,23 @@ static GROAT_COLD _Bool groat_start(groat_runtime *rt, const groat_settings *set
     rt->range_half = bytes / 2;
     rt->range_zero = (u64)range + rt->range_half;
   }
-  u64 bytes = groat_share_of_addresses(settings->stack_bytes, 2);
-  bytes = (bytes < GROAT_MIN_STACK_BYTES ? GROAT_MIN_STACK_BYTES : bytes) + GROAT_GUARD_BYTES;
-  ptr stack = groat_reserve(&bytes, GROAT_MIN_STACK_BYTES + GROAT_GUARD_BYTES, PROT_READ | PROT_WRITE);
-  if (!stack) return 0;
+  u64 stack = settings->stack_bytes < GROAT_MIN_STACK_BYTES ? GROAT_MIN_STACK_BYTES : settings->stack_bytes;
+  u64 least = 2 * GROAT_MIN_STACK_BYTES + GROAT_GUARD_BYTES;
+  u64 bytes = groat_share_of_addresses(stack, 2), roots = groat_share_of_addresses(stack, 1);
+  u64 wanted = roots + GROAT_GUARD_BYTES + bytes < least ? least : roots + GROAT_GUARD_BYTES + bytes;
+  bytes = wanted;
+  ptr mapping = groat_reserve(&bytes, least, PROT_READ | PROT_WRITE);
+  if (!mapping) return 0;
+  ptr guard = mapping + (roots / (wanted / bytes) & -(u64)GROAT_MAX_PAGE_BYTES);
   rt->settings = settings;
-  _Bool ready = mprotect(stack, GROAT_GUARD_BYTES, PROT_NONE) == 0;
+  _Bool ready = mprotect(guard, GROAT_GUARD_BYTES, PROT_NONE) == 0;
   for (u64 i = 0; ready && i < settings->root_count; i++) ready = groat_add_roots(rt, settings->roots[i]);
   if (!ready) {
-    munmap(stack, bytes);
+    munmap(mapping, bytes);
     return 0;
   }
-  rt->stack_mapping = stack;
-  rt->stack_low = stack + GROAT_GUARD_BYTES;
-  rt->stack_high = stack + (bytes & ~(u64)15);
+  rt->roots_low = rt->roots_top = rt->roots_shown = mapping, rt->roots_high = guard;
+  rt->stack_low = guard + GROAT_GUARD_BYTES, rt->stack_high = mapping + (bytes & ~(u64)15);
   return 1;
 }
 
@@ -204,6 +207,8 @@ static GROAT_COLD i32 groat_finish(groat_runtime *rt) {
   if (rt->settings && rt->settings->count_allocations) {
     unsigned long long count = rt->allocations, bytes = rt->allocated_bytes;
     fprintf(stderr, "allocations: %llu\nallocated bytes: %llu\n", count, bytes);
+    unsigned long long live = rt->peak_live_bytes;
+    if (rt->settings->stress_collector) fprintf(stderr, "peak live bytes: %llu\n", live);
   }
   return failed ? 2 : rt->exit_status;
 }
@@ -218,15 +223,16 @@ GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots)
     frame.status = rt->status;
   } else if (frame.outer && interrupted != rt) {
     groat_set_message(rt, "trap: the program was entered again from another stack", "", 0, "");
-  } else if (!rt->stack_mapping && !groat_start(rt, settings)) {
+  } else if (!rt->roots_low && !groat_start(rt, settings)) {
     groat_set_message(rt, "trap: out of memory", "", 0, "");
   } else {
     frame.status = rt->status = GROAT_RETURNED;
     rt->frame = &frame, groat_running = rt;
+    ptr roots_top = rt->roots_top; /* An extern may enter again and again, each time from the same top. */
     if (!frame.outer) rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
     if (frame.outer) groat_run_entry(&frame);
     else groat_with_heap(rt, groat_run_outermost, &frame);
-    rt->frame = frame.outer, groat_running = interrupted;
+    rt->frame = frame.outer, rt->roots_top = roots_top, groat_running = interrupted;
   }
   rt->status = frame.status;
   if (rt->status != GROAT_RETURNED) memset(slots, 0, 8);
@@ -285,13 +291,15 @@ GROAT_API u64 groat_allocations(groat_runtime *rt, u64 *bytes) {
   return rt->allocations;
 }
 
+GROAT_API u64 groat_peak_live_bytes(groat_runtime *rt) { return rt->peak_live_bytes; }
+
 GROAT_API void groat_destroy(groat_runtime *rt) {
   groat_free_heap(rt);
   for (struct groat_handles *chunk = rt->handles, *next; chunk; chunk = next) {
     next = chunk->next;
     free(chunk);
   }
-  if (rt->stack_mapping) munmap(rt->stack_mapping, rt->stack_high - rt->stack_mapping);
+  if (rt->roots_low) munmap(rt->roots_low, rt->stack_high - rt->roots_low);
   if (rt->range_zero) munmap((ptr)(rt->range_zero - rt->range_half), 2 * rt->range_half);
   free(rt->message);
   memset(rt, 0, sizeof *rt);
@@ -304,7 +312,7 @@ GROAT_API void *groat_service(const char *name) {
   GROAT_SERVICE(new_handle) GROAT_SERVICE(release_handle) GROAT_SERVICE(print) GROAT_SERVICE(print_error)
   GROAT_SERVICE(flush) GROAT_SERVICE(read_byte) GROAT_SERVICE(arg_count) GROAT_SERVICE(arg) GROAT_SERVICE(clock)
   GROAT_SERVICE(format_int) GROAT_SERVICE(format_float) GROAT_SERVICE(parse_int) GROAT_SERVICE(parse_float)
-  GROAT_SERVICE(call_host)
+  GROAT_SERVICE(show_roots) GROAT_SERVICE(call_host)
 #undef GROAT_SERVICE
   return 0;
 }

@@ -64,19 +64,22 @@ typedef struct {
 typedef struct groat_handle { ptr word; } groat_handle;
 
 /* Free memory from which objects of one size are cut. */
-typedef struct { u64 cursor, limit; } groat_run;
+typedef struct __attribute__((may_alias)) { u64 cursor, limit; } groat_run;
 
-typedef struct groat_runtime {
-  /* Compiled code knows the offsets of these. */
+typedef struct __attribute__((may_alias)) groat_runtime {
+  /* Compiled code knows the offsets of these, and accesses them by types of its own. */
   groat_run runs[GROAT_MAX_INLINE_BYTES / 8][GROAT_KINDS];
   u64 allocations, allocated_bytes;
   u64 range_zero, range_half;
+  ptr roots_top;   /* The root stack ends here, whenever compiled code calls what may collect. */
+  ptr roots_shown; /* The collector knows of it up to here. */
 
   const groat_settings *settings;
   groat_host host; /* Without one, the program uses C's streams, and a trap ends the process. */
   i64 arg_count;
   char **args;
-  ptr stack_mapping, stack_low, stack_high;
+  /* One mapping holds the root stack, which grows up, then a guard, then the native stack, which grows down. */
+  ptr roots_low, roots_high, stack_low, stack_high;
   u64 shallow_limit; /* Below this address, emitted C stops nesting its tail calls. */
   struct groat_frame *frame; /* The innermost entry. */
   groat_status status;
@@ -86,6 +89,7 @@ typedef struct groat_runtime {
   struct groat_handles *handles;
   groat_handle *free_handle;
   void *collector;
+  u64 peak_live_bytes; /* The most that a full collection has found, if the collector tells. */
 } groat_runtime;
 
 /* For hosts. */
@@ -105,6 +109,8 @@ GROAT_API const char *groat_last_message(groat_runtime *rt, u64 *length);
 GROAT_API i32 groat_exit_status(groat_runtime *rt);
 /* The number of objects allocated so far, and their size, if the program counts them. */
 GROAT_API u64 groat_allocations(groat_runtime *rt, u64 *bytes);
+/* The most bytes that a full collection has found alive. */
+GROAT_API u64 groat_peak_live_bytes(groat_runtime *rt);
 /* Traps now if little stack is left, so that an overflow never has to unwind through a foreign frame. */
 GROAT_API void groat_before_extern(groat_runtime *rt);
 /* Calls an extern of the host, then goes on with any trap or exit that happened in a nested entry. */
@@ -142,14 +148,16 @@ GROAT_API ptr groat_format_float(void *rt, double number, i64 precision, i32 con
 GROAT_API _Bool groat_parse_int(void *rt, void *string, void *result);
 GROAT_API _Bool groat_parse_float(void *rt, void *string, void *result);
 
-/* The collector: another one defines just these four. It must honour pointers into the middle of an object, and scan
-   the registers and the program's stack, which ends at `stack_high`. */
+/* The collector: another one defines just these five. It must honour pointers into the middle of an object. Every live
+   pointer of a running function is on the root stack, from `roots_low` up to `roots_top`. */
 
 /* An uninitialized object, whose size is a multiple of 8. It may also refill the run for that size; if it never does,
    every allocation comes here. It traps when memory is exhausted. */
 GROAT_API ptr groat_allocate(void *rt, u64 bytes, i32 kind);
 /* Gives false if there is no memory to record them. */
 GROAT_API _Bool groat_add_roots(groat_runtime *rt, groat_span roots);
+/* Raises `roots_shown` to `roots_top` at least. */
+GROAT_API void groat_show_roots(void *rt);
 /* Calls `run(argument)`, which moves from the caller's stack to the program's and back. */
 GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *argument);
 GROAT_API void groat_free_heap(groat_runtime *rt);

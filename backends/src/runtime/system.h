@@ -24,6 +24,9 @@
 /* The stack that foreign code may count on. */
 enum { GROAT_FOREIGN_STACK_BYTES = 512 << 10 };
 
+/* A multiple of the size of a page, on any system. */
+enum { GROAT_MAX_PAGE_BYTES = 64 << 10 };
+
 /* A word of memory that compiled code accesses by some other type. */
 typedef u64 __attribute__((may_alias)) groat_word;
 

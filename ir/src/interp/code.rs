@@ -98,8 +98,12 @@ pub(super) struct Transfer {
 /// A translated function. Its parameters are its first slots.
 #[derive(Clone, Copy)]
 pub(super) struct Routine {
+    /// Its steps are `start..end`.
     pub(super) start: u32,
+    pub(super) end: u32,
     pub(super) slots: u32,
+    /// Where its slots start in [`Code::births`].
+    pub(super) births: u32,
 }
 
 /// Every function that has been translated.
@@ -111,6 +115,8 @@ pub(super) struct Code {
     pub(super) origins: Vec<Origin>,
     pub(super) operands: Vec<Operand>,
     pub(super) transfers: Vec<Transfer>,
+    /// For each slot, the step before which it has just been written.
+    pub(super) births: Vec<u32>,
     pub(super) pool: Vec<Word>,
     pub(super) constants: Constants,
     sizes: Sizes,
@@ -122,9 +128,14 @@ impl Code {
         self.routines[func].unwrap_or_else(|| self.translate(module, heap, func))
     }
 
+    pub(super) fn translated(&self, func: Func) -> Routine {
+        self.routines[func].expect("a function that is running has been translated")
+    }
+
     #[cold]
     fn translate(&mut self, module: &Module, heap: &mut Heap, func: Func) -> Routine {
         let body = module[func].body.as_ref().expect("only imports and externs lack a body");
+        let births = self.births.len() as u32;
         let mut translator = Translator {
             module,
             heap,
@@ -133,6 +144,7 @@ impl Code {
             body,
             slots: SecondaryMap::new(),
             places: SecondaryMap::new(),
+            births,
         };
         let routine = translator.function();
         self.routines[func] = Some(routine);
@@ -173,6 +185,7 @@ struct Translator<'a> {
     body: &'a Body,
     slots: SecondaryMap<Local, u32>,
     places: SecondaryMap<Block, Place>,
+    births: u32,
 }
 
 impl Translator<'_> {
@@ -181,6 +194,7 @@ impl Translator<'_> {
         let (blocks, mut next) = (reachable(body), Place { step: start, slot: 0 });
         for &block in &blocks {
             self.places[block] = next;
+            self.code.births.extend(body[block].definitions().map(|_| next.step));
             let reserved = body[block].insts.iter().filter(|inst| is_reserved(inst)).count();
             next.step += (reserved + body[block].insts.len() + 1) as u32;
             for local in body[block].definitions() {
@@ -197,7 +211,7 @@ impl Translator<'_> {
             }
             self.terminator(&body[block].terminator, body[block].loc);
         }
-        Routine { start, slots: next.slot }
+        Routine { start, end: next.step, slots: next.slot, births: self.births }
     }
 
     fn inst(&mut self, inst: &Inst, build: fn(Header) -> Action) {
@@ -215,6 +229,9 @@ impl Translator<'_> {
         let (operands, transfers) = (self.operands(inst.args.iter().copied()), Span::default());
         self.code.steps.push(Step { action, operands, transfers, result, result_type, allocates });
         self.origin(inst.loc, size, inst.unchecked);
+        if inst.result.is_some() && !matches!(action, Action::Complete(_)) {
+            self.code.births[(self.births + result) as usize] = self.code.steps.len() as u32;
+        }
     }
 
     fn terminator(&mut self, terminator: &Terminator, loc: Loc) {

@@ -39,9 +39,24 @@ pub(super) struct Stack {
 
 impl Stack {
     pub(super) fn roots(&self) -> impl Iterator<Item = Word> {
-        let thunks =
-            self.frames.iter().filter_map(|&frame| if let Frame::Thunk(thunk) = frame { Some(thunk) } else { None });
-        self.slots[..self.top].iter().copied().chain(thunks)
+        self.slots[..self.top].iter().copied().chain(self.forcing())
+    }
+
+    /// The thunks that are running.
+    pub(super) fn forcing(&self) -> impl Iterator<Item = Word> {
+        self.frames.iter().filter_map(|&frame| if let Frame::Thunk(thunk) = frame { Some(thunk) } else { None })
+    }
+
+    /// The calls that have yet to return, each with the slots of the function that makes it.
+    pub(super) fn callers(&self) -> impl Iterator<Item = (Position, &[Word])> {
+        self.frames.iter().filter_map(|&frame| match frame {
+            Frame::Caller { step, base } => Some((step as Position, &self.slots[base..])),
+            Frame::Thunk(_) | Frame::Host => None,
+        })
+    }
+
+    pub(super) fn running(&self) -> &[Word] {
+        &self.slots[self.base..]
     }
 
     #[inline(always)]

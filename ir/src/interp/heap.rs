@@ -65,6 +65,8 @@ impl Object {
 #[derive(Default)]
 pub(super) struct Heap {
     objects: Vec<Object>,
+    /// The sizes of the first so many objects in compiled code, where those have been recorded.
+    weights: Vec<u64>,
     free: Vec<u32>,
     /// The bytes that survived the last collection.
     pub(super) live: usize,
@@ -93,20 +95,42 @@ impl Heap {
         self.fresh.saturating_add(bytes) > self.effort + NURSERY_BYTES
     }
 
-    pub(super) fn collect(&mut self, roots: impl Iterator<Item = Word>) {
+    /// Calls `found` on each object that the roots reach, and gives a mark for each.
+    fn trace(&self, roots: impl Iterator<Item = Word>, mut found: impl FnMut(usize)) -> Vec<bool> {
         let (mut marked, mut work) = (vec![false; self.objects.len()], Vec::new());
-        let mut visit = |word: Word, work: &mut Vec<Word>| {
-            if let Some(mark @ false) = marked.get_mut(word.wrapping_sub(FIRST) as usize) {
+        let mut visit = |word: Word, work: &mut Vec<usize>| {
+            let index = word.wrapping_sub(FIRST) as usize;
+            if let Some(mark @ false) = marked.get_mut(index) {
                 *mark = true;
-                work.push(word);
+                work.push(index);
             }
         };
-        let root_count = roots.map(|root| visit(root, &mut work)).count();
-        self.live = 0;
-        while let Some(word) = work.pop() {
-            self.live += self[word].footprint();
-            self[word].words.iter().for_each(|&part| visit(part, &mut work));
+        roots.for_each(|root| visit(root, &mut work));
+        while let Some(index) = work.pop() {
+            found(index);
+            self.objects[index].words.iter().for_each(|&part| visit(part, &mut work));
         }
+        marked
+    }
+
+    /// Records the size that an object has in compiled code.
+    pub(super) fn weigh(&mut self, object: Word, bytes: u64) {
+        self.weights.resize(self.objects.len(), 0);
+        self.weights[object.wrapping_sub(FIRST) as usize] = bytes;
+    }
+
+    /// The sum of those sizes, over all that the roots reach.
+    pub(super) fn weight_from(&self, roots: impl Iterator<Item = Word>) -> u64 {
+        let mut total = 0u64;
+        self.trace(roots, |index| total = total.saturating_add(self.weights.get(index).copied().unwrap_or(0)));
+        total
+    }
+
+    pub(super) fn collect(&mut self, roots: impl Iterator<Item = Word>) {
+        let (mut root_count, mut live) = (0, 0);
+        let marked = self.trace(roots.inspect(|_| root_count += 1), |index| live += self.objects[index].footprint());
+        self.live = live;
+        self.weights.iter_mut().zip(&marked).filter(|&(_, &mark)| !mark).for_each(|(weight, _)| *weight = 0);
         self.objects.truncate(marked.iter().rposition(|&mark| mark).map_or(0, |last| last + 1));
         self.free.clear();
         for (index, object) in self.objects.iter_mut().enumerate().rev().filter(|&(index, _)| !marked[index]) {

@@ -114,7 +114,8 @@ impl Interpreter<'_> {
             _ => *self.stack.slot(step.result) = self.heap.add(Object::default()),
         }
         if step.allocates {
-            self.count(at, step.operands.range().len());
+            let object = *self.stack.slot(step.result);
+            self.count(at, object, step.operands.range().len());
         }
         Ok(())
     }
@@ -127,14 +128,18 @@ impl Interpreter<'_> {
     ) -> Result<Word, Failure> {
         self.make_room(length.saturating_mul(size_of::<Word>()))?;
         self.burn(length)?;
-        self.count(at, length);
-        Ok(self.heap.add(Object { header: Header::Plain, words: elements(self) }))
+        let object = self.heap.add(Object { header: Header::Plain, words: elements(self) });
+        self.count(at, object, length);
+        Ok(object)
     }
 
-    fn count(&mut self, at: Position, elements: usize) {
+    fn count(&mut self, at: Position, object: Word, elements: usize) {
         let origin = &mut self.code.origins[at];
         let allocated = Allocations { objects: 1, bytes: origin.size.bytes(elements) };
         origin.site.allocations = origin.site.allocations.plus(allocated);
+        if self.gauge.is_some() {
+            self.gauge(at, object, allocated.bytes);
+        }
     }
 
     /// Collects if it is time to. Every word that is still needed must be in a slot or another root.

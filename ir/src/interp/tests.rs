@@ -253,3 +253,21 @@ fn the_host_and_the_guest_share_bytes() {
         assert_eq!(bytes, [0, 0xfe, 0xff, 0]);
     });
 }
+
+#[test]
+fn live_bytes_are_those_that_a_later_step_can_reach() {
+    let peak = |last_use: &str| {
+        let text = format!(
+            "fn @hold(%n: i64) -> i64 {{ %array = new_array 100, %n; switch %n {{ 0 => done, _ => more }}
+             more:; %less = sub %n, 1; %below = call @hold(%less); {last_use}; return %below
+             done:; return 0 }}
+             fn @main() {{ call @hold(9); return }}"
+        );
+        let module = module(&text);
+        let mut interpreter = Interpreter::new(&module, Host::new()).unwrap();
+        interpreter.measure_live_bytes();
+        interpreter.run_main().unwrap();
+        interpreter.peak_live_bytes()
+    };
+    assert_eq!((peak("add %n, 1"), peak("length %array")), (Some(808), Some(8080)));
+}

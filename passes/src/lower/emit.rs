@@ -98,7 +98,7 @@ impl Lowering<'_> {
         block
     }
 
-    fn new_local(&mut self, scalar: Scalar) -> Local {
+    pub(super) fn new_local(&mut self, scalar: Scalar) -> Local {
         self.body.locals.push(LocalData { scalar, name: None })
     }
 

@@ -53,6 +53,12 @@ pub(super) enum Word {
     /// A result that is returned in static data.
     Result,
     Runtime,
+    /// The cursor or the limit of a run of free objects.
+    Run,
+    /// A slot of the root stack.
+    Root,
+    /// The address after the last slot that is in use.
+    Top,
     Foreign(Scalar),
 }
 
@@ -106,6 +112,9 @@ impl Word {
             Self::Thrown => ("thrown", Scalar::Bool, Mutable),
             Self::Result => ("result", Scalar::Ptr, Mutable),
             Self::Runtime => ("runtime", Scalar::I64, Mutable),
+            Self::Run => ("run", Scalar::I64, Mutable),
+            Self::Root => ("root", Scalar::Ptr, Mutable),
+            Self::Top => ("top", Scalar::Ptr, Mutable),
             Self::Foreign(scalar) => {
                 return RegionData { name: format!("foreign_{scalar}").into(), scalar, aliasing: Any };
             }

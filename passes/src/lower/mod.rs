@@ -1,7 +1,8 @@
 //! Translates a verified, monomorphic module to the [lowered form](crate::lowered).
 //!
 //! Each type has a [shape](shape), a row of scalars, and each kind of object a [layout](layout). Functions are lowered
-//! one at a time as they are first mentioned, starting from the roots.
+//! one at a time as they are first mentioned, starting from `main` and the exports. Last of all, they are made to keep
+//! their live pointers where the collector [finds](roots) them.
 
 mod calls;
 mod constants;
@@ -10,10 +11,12 @@ mod dynamic;
 mod emit;
 mod enums;
 mod foreign;
+mod hints;
 mod instructions;
 mod layout;
 mod memory;
 mod options;
+mod roots;
 mod scalars;
 mod sequences;
 mod shape;
@@ -54,6 +57,8 @@ pub fn lower(module: &Module, options: &LowerOptions) -> Result<Program, LowerEr
         lowering.define_function(Func::new(done), job)?;
         done += 1;
     }
+    hints::forbid_large_inlining(&mut lowering.program);
+    lowering.keep_roots();
     Ok(lowering.finish())
 }
 

@@ -31,7 +31,7 @@ pub(super) fn tidy(body: &mut Body) {
 }
 
 /// Keeps the reachable blocks, in reverse postorder.
-fn sort(body: &mut Body) {
+pub(super) fn sort(body: &mut Body) {
     let successors = |block| body.blocks[block].terminator.edges().map(|edge| edge.block).collect();
     let order = reverse_postorder(Block::ENTRY, successors);
     let mut numbers = SecondaryMap::with_default(Block::ENTRY);

@@ -148,8 +148,8 @@ pub enum Op {
         /// What.
         value: Value,
     },
-    /// The address of uninitialized, collected memory, aligned to 8 bytes. It is what [`Service::Allocate`] gives,
-    /// but by way of the inline path that [`state::run`] describes.
+    /// The address of uninitialized, collected memory, aligned to 8 bytes. It is what [`Service::Allocate`] gives.
+    /// Lowering has tried the inline path that [`state::run`] describes just before, so a backend need not.
     ///
     /// [`Service::Allocate`]: super::Service::Allocate
     /// [`state::run`]: super::state::run
@@ -223,6 +223,14 @@ pub struct BlockData {
     pub location: Option<Location>,
     /// Whether it rarely runs.
     pub cold: bool,
+}
+
+impl BlockData {
+    /// Every value that it uses, the arguments of its edges included.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        let passed = self.terminator.edges().flat_map(|edge| edge.args.iter().copied());
+        self.insts.iter().flat_map(|inst| inst.op.operands()).chain(self.terminator.operands()).chain(passed)
+    }
 }
 
 /// What is known of a local apart from its definition.

@@ -4,8 +4,8 @@
 //! and calls. Checks are branches, an exception is a flag in static data, and closures, thunks, exports and C's `main`
 //! are ordinary functions. The target has 64-bit addresses and is little-endian.
 //!
-//! All the state of a running program is in its [`Data`], so each loaded copy is an independent instance and no
-//! function needs a context argument.
+//! All the state of a running program is in its [`Data`], so each loaded copy is an independent instance. The code
+//! keeps its live pointers on a root stack, by plain loads and stores, so the collector asks nothing of a backend.
 //!
 //! A backend must handle all of this form, so its enums are closed. It grows only by [`Service`]s, which a backend calls
 //! by their symbols, and by the IR's scalar operations.
@@ -153,7 +153,7 @@ pub struct Function {
     pub linkage: Linkage,
     /// What it takes and gives.
     pub signature: Signature,
-    /// The frontend's hints.
+    /// The frontend's hints. Lowering adds `noinline` to a large function, which would swell its caller's frame.
     pub attributes: Attributes,
     /// Its code. Externs and services have none.
     pub body: Option<Body>,
@@ -201,7 +201,7 @@ pub struct RegionData {
 /// What may write the locations of a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Aliasing {
-    /// Nothing, once they have been initialized. They are aligned.
+    /// Nothing, once they have been initialized. They are aligned. Memory that a collection may use again is not so.
     Immutable,
     /// Calls, and stores to this region or to an `Any` one. They are aligned.
     Mutable,

@@ -35,6 +35,10 @@ pub mod state {
     pub(crate) const RANGE_ZERO: u32 = 1552;
     /// Half the number of those addresses.
     pub(crate) const RANGE_HALF: u32 = 1560;
+    /// The end of the root stack, whenever control passes to the runtime or to foreign code that may collect.
+    pub(crate) const ROOTS_TOP: u32 = 1568;
+    /// The end of the part of the root stack that the collector knows of.
+    pub(crate) const ROOTS_SHOWN: u32 = 1576;
 }
 
 macro_rules! services {
@@ -115,4 +119,6 @@ services! {
     ParseInt = "groat_parse_int" (Ptr, Ptr) -> Bool;
     /// `(string, address)`: whether it is a float. Writes the number or 0.
     ParseFloat = "groat_parse_float" (Ptr, Ptr) -> Bool;
+    /// `()`: tells the collector that the root stack has grown past the part that it knows of.
+    ShowRoots = "groat_show_roots" ();
 }

@@ -110,6 +110,13 @@ impl Jit {
             ((*image.settings).count_allocations != 0).then_some(total)
         }
     }
+
+    /// The most bytes that a full collection has found alive. Under [`LowerOptions::stress_collector`] there is one at
+    /// each allocation, so this is then the true peak.
+    pub fn peak_live_bytes(&self) -> u64 {
+        // SAFETY: the address is the image's.
+        unsafe { runtime::groat_peak_live_bytes(self.instance.image.state) }
+    }
 }
 
 impl fmt::Debug for Jit {

@@ -42,6 +42,7 @@ unsafe extern "C" {
     pub(super) fn groat_last_message(state: State, length: *mut usize) -> *const u8;
     pub(super) fn groat_exit_status(state: State) -> i32;
     pub(super) fn groat_allocations(state: State, bytes: *mut u64) -> u64;
+    pub(super) fn groat_peak_live_bytes(state: State) -> u64;
     pub(super) fn groat_fail(state: State, message: *const u8, length: usize);
     pub(super) fn groat_destroy(state: State);
     pub(super) fn groat_new_sequence(state: State, length: u64, stride: u64, kind: i32) -> u64;

@@ -1,8 +1,7 @@
 //! Loads, stores and allocation in CLIF.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, AliasRegionData, InstBuilder, MemFlagsData};
-use groat_passes::lowered::{Address, Aliasing, Body, ObjectKind, Op, Program, Region, Value, state};
+use groat_passes::lowered::{Address, Aliasing, Body, ObjectKind, Op, Program, Region, Value};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
@@ -18,8 +17,7 @@ pub(super) struct Regions {
     /// Whether the function has no [`Aliasing::Any`] access. Cranelift has no way to say that a load overlaps every
     /// region, so a function that has one does without regions.
     are_disjoint: bool,
-    /// `None` stands for the allocator's runs.
-    numbers: FxHashMap<Option<Region>, u32>,
+    numbers: FxHashMap<Region, u32>,
 }
 
 impl Regions {
@@ -31,7 +29,7 @@ impl Regions {
         Self { are_disjoint, numbers: FxHashMap::default() }
     }
 
-    fn flags(&mut self, clif: &mut ir::Function, region: Option<Region>) -> MemFlagsData {
+    fn flags(&mut self, clif: &mut ir::Function, region: Region) -> MemFlagsData {
         if !self.are_disjoint {
             return MemFlagsData::new().with_notrap();
         }
@@ -58,42 +56,21 @@ impl Translator<'_> {
 
     pub(super) fn load(&mut self, address: Address, region: Region) -> ir::Value {
         let base = self.indexed(address);
-        let flags = self.regions.flags(self.builder.func, Some(region));
+        let flags = self.regions.flags(self.builder.func, region);
         self.builder.ins().load(machine_type(self.program.regions[region].scalar), flags, base, address.offset)
     }
 
     pub(super) fn store(&mut self, address: Address, region: Region, value: Value) {
         let (base, value) = (self.indexed(address), self.value(value));
-        let flags = self.regions.flags(self.builder.func, Some(region));
+        let flags = self.regions.flags(self.builder.func, region);
         self.builder.ins().store(flags, value, base, address.offset);
     }
 
-    /// Cuts an object from its run, or else calls the collector. See Note [Refills keep every register].
+    /// Calls the collector. See Note [Refills keep every register].
     pub(super) fn allocate(&mut self, bytes: u32, kind: ObjectKind) -> ir::Value {
-        let (fits, refill, done) = (self.follower(), self.builder.create_block(), self.follower());
-        self.builder.set_cold_block(refill);
-        let object = self.builder.append_block_param(done, WORD);
-        let flags = self.regions.flags(self.builder.func, None);
-
-        let run = self.value(Value::Data(self.program.state, state::run(bytes, kind)));
-        let cursor = self.builder.ins().load(WORD, flags, run, 0);
-        let limit = self.builder.ins().load(WORD, flags, run, 8);
-        let end = self.builder.ins().iadd_imm_u(cursor, i64::from(bytes));
-        let has_room = self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, end, limit);
-        self.builder.ins().brif(has_room, fits, &[], refill, &[]);
-
-        self.builder.switch_to_block(fits);
-        self.builder.ins().store(flags, end, run, 0);
-        self.builder.ins().jump(done, &[cursor.into()]);
-
-        self.builder.switch_to_block(refill);
         let refill = self.import(Symbol::Refill(bytes, kind), true, refill_signature);
         self.builder.ins().call(refill, &[]);
         let refilled = self.address_of(Symbol::Refilled);
-        let allocated = self.builder.ins().load(WORD, flags, refilled, 0);
-        self.builder.ins().jump(done, &[allocated.into()]);
-
-        self.builder.switch_to_block(done);
-        object
+        self.builder.ins().load(WORD, MemFlagsData::trusted(), refilled, 0)
     }
 }
