@@ -12,14 +12,12 @@
 //! ```
 //!
 //! Loads are [forwarded](forward) and [hoisted](hoist) first, so that each array has one name. Then the
-//! [checks] that ranges settle go, and an innermost loop is [versioned](version) for those that they do not. Last,
-//! [counters] in doubles become integers.
+//! [checks] that ranges settle go, and an innermost loop is [versioned](version) for those that they do not.
 //!
 //! Only constant bounds cross calls, from callers to callees. A check stays if its index is not linear in what the
 //! loop tests. No store is moved.
 
 mod checks;
-mod counters;
 mod forward;
 mod guard;
 mod hoist;
@@ -124,10 +122,6 @@ impl Program {
             if !again {
                 break;
             }
-        }
-        if counters::narrow(module, body, remarks) {
-            simplify(module, body, &self.summaries);
-            changed = true;
         }
         changed
     }
