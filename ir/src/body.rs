@@ -147,7 +147,7 @@ pub struct Body {
     memo: Memo,
 }
 
-/// A summary of a body's blocks, which lasts until they are next edited. It is no part of the body's value.
+/// A summary of a body, which lasts until its next edit. It is no part of the body's value.
 #[derive(Clone, Debug, Default)]
 struct Memo(OnceLock<Arc<dyn Any + Send + Sync>>);
 
@@ -221,7 +221,7 @@ impl Body {
         self.blocks.values().flat_map(|block| &block.insts)
     }
 
-    /// For Groat's own passes: what `summarize` gives, which is remembered until a block is next edited.
+    /// For Groat's own passes: what `summarize` gives, which is remembered until the body is next edited.
     #[doc(hidden)]
     pub fn remember<T: Any + Send + Sync>(&self, summarize: impl Fn() -> T) -> Arc<T> {
         let remembered = self.memo.0.get_or_init(|| Arc::new(summarize())).clone();
@@ -263,6 +263,7 @@ impl Index<Local> for Body {
 impl IndexMut<Local> for Body {
     #[inline]
     fn index_mut(&mut self, local: Local) -> &mut LocalData {
+        self.memo.0.take();
         &mut self.locals[local]
     }
 }

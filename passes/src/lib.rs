@@ -9,6 +9,7 @@ mod explain;
 mod lower;
 pub mod lowered;
 mod pipeline;
+pub mod toolkit;
 mod transform;
 
 pub use context::{Budgets, Context, DynEncoding, Error, Options, PassRun, Remark, RemarkKind, Report};

@@ -26,7 +26,8 @@ fn words_after(prefix: &str, file: &Path) -> Vec<String> {
 #[test]
 fn each_layer_uses_only_those_below_it() {
     let mut modules = words_after("mod ", &Path::new(SOURCES).join("lib.rs"));
-    modules.retain(|module| !LAYERS.contains(&module.as_str()));
+    // The toolkit only exports.
+    modules.retain(|module| module != "toolkit" && !LAYERS.contains(&module.as_str()));
     assert!(modules.is_empty(), "{modules:?} have no place among the layers");
     for (height, layer) in LAYERS.iter().enumerate() {
         for file in files(&Path::new(SOURCES).join(layer)) {

@@ -7,30 +7,38 @@
 
 use std::sync::Arc;
 
-use groat_ir::{Body, Call, Callee, Continuation, Func, Module, Terminator, Value};
+use groat_ir::{Body, Call, Callee, Continuation, Func, Module, Type, Value};
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
-use super::{Effects, Item};
+use super::{Effects, Item, Target};
 
 #[derive(Default)]
 pub(crate) struct Digest {
     pub(crate) mentions: IndexSet<Item, FxBuildHasher>,
-    /// The functions that its instructions put in closures and thunks, or take the address of.
-    pub(crate) held: Vec<Func>,
+    /// The functions that its instructions put in closures and thunks, or take the address of, with the results' types.
+    pub(crate) held: Vec<(Func, Type)>,
     /// Those of them whose closures or thunks are made in a `rec` group, and so may reach themselves.
     pub(crate) knotted: Vec<Func>,
-    pub(crate) calls: IndexMap<Func, Calls, FxBuildHasher>,
-    /// Its effects, apart from those of the functions that it calls by name.
+    pub(crate) calls: IndexMap<Target, Calls, FxBuildHasher>,
+    /// Its effects, apart from those of its calls.
     pub(crate) effects: Effects,
 }
 
-/// The calls that a body makes to one function.
-#[derive(Default)]
+/// The calls that a body makes to one target.
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Calls {
     pub(crate) count: u32,
     /// The effects of the callee that become the caller's.
     pub(crate) passed_on: Effects,
+    /// Whether any of them is sure to run in constant stack, and whether any is not.
+    pub(crate) is_tail: bool,
+    pub(crate) keeps_frame: bool,
+}
+
+impl Calls {
+    /// The way from a closure or thunk to its function.
+    pub(super) const DISPATCH: Self = Self { count: 1, passed_on: Effects::ALL, is_tail: true, keeps_frame: false };
 }
 
 impl Digest {
@@ -43,43 +51,34 @@ impl Digest {
         let constant = |value: Value| Item::of(module, value.constant()?);
         for block in body.blocks() {
             for inst in &body[block].insts {
-                digest.effects |= Effects::of(module, inst);
                 let held = inst.op.instance().map(|instance| instance.func);
-                digest.held.extend(held);
+                digest.held.extend(held.zip(inst.result).map(|(func, result)| (func, body[result].ty)));
                 digest.knotted.extend(held.filter(|_| inst.rec));
-                Item::named_by(inst.op).into_iter().for_each(|item| digest.mention(item));
-                inst.args.iter().filter_map(|&arg| constant(arg)).for_each(|item| digest.mention(item));
+                digest.mentions.extend(Item::named_by(inst.op));
+                digest.mentions.extend(inst.args.iter().filter_map(|&arg| constant(arg)));
             }
             let terminator = &body[block].terminator;
-            terminator.operands().filter_map(constant).for_each(|item| digest.mention(item));
-            match terminator {
-                Terminator::Return(_) => digest.effects |= Effects::RETURNS,
-                Terminator::Throw(_) => digest.effects |= Effects::THROWS,
-                Terminator::Trap(_) => digest.effects |= Effects::TRAPS,
-                Terminator::Call(call) => digest.add_call(call),
-                _ => {}
-            }
-            if terminator.edges().any(|edge| edge.block <= block) {
-                digest.effects |= Effects::DIVERGES;
+            digest.mentions.extend(terminator.operands().filter_map(constant));
+            digest.effects |= Effects::of_block(module, body, block);
+            if let Some(call) = terminator.call() {
+                digest.add_call(Target::of(module, body, call.callee), call);
             }
         }
         digest
     }
 
-    fn mention(&mut self, item: Item) {
-        self.mentions.insert(item);
-    }
-
-    fn add_call(&mut self, call: &Call) {
+    fn add_call(&mut self, target: Target, call: &Call) {
         let passed_on = match call.continuation {
             Continuation::Tail => Effects::ALL,
             Continuation::Next { handler: None, .. } => Effects::ALL.without(Effects::RETURNS),
             Continuation::Next { handler: Some(_), .. } => Effects::ALL.without(Effects::RETURNS | Effects::THROWS),
         };
-        let Callee::Direct(callee) = call.callee else { return self.effects |= passed_on };
-        self.mention(Item::Func(callee.func));
-        let calls = self.calls.entry(callee.func).or_default();
+        self.mentions.extend(target.func().map(Item::Func));
+        let is_tail = call.continuation == Continuation::Tail && !matches!(call.callee, Callee::Force(_));
+        let calls = self.calls.entry(target).or_default();
         calls.count += 1;
         calls.passed_on |= passed_on;
+        calls.is_tail |= is_tail;
+        calls.keeps_frame |= !is_tail;
     }
 }

@@ -2,36 +2,44 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign};
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{BinaryOp, Call, Callee, ExternEffects, Func, Inst, Intrinsic, Linkage, Literal, Module, Op};
+use groat_ir::{
+    BinaryOp, Block, Body, Callee, ExternEffects, Func, Function, Inst, Intrinsic, Linkage, Literal, Module, Op,
+    Terminator, TypeKind,
+};
 
-use super::{Digest, Graph};
+use super::{CallGraph, Digest, Target};
 
-/// A set of things that may happen.
+/// A set of things that may happen. Combine sets with `|` and `&`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Effects(u16);
+pub struct Effects(u16);
 
 impl Effects {
-    pub(crate) const NONE: Self = Self(0);
+    /// Nothing.
+    pub const NONE: Self = Self(0);
     /// Reads a mutable field, an array or a global.
-    pub(crate) const READS: Self = Self(1);
+    pub const READS: Self = Self(1);
     /// Writes one.
-    pub(crate) const WRITES: Self = Self(1 << 1);
+    pub const WRITES: Self = Self(1 << 1);
     /// Deals with the world outside, foreign memory included.
-    pub(crate) const IO: Self = Self(1 << 2);
-    pub(crate) const TRAPS: Self = Self(1 << 3);
-    pub(crate) const THROWS: Self = Self(1 << 4);
-    pub(crate) const DIVERGES: Self = Self(1 << 5);
-    pub(crate) const ALLOCATES: Self = Self(1 << 6);
+    pub const IO: Self = Self(1 << 2);
+    /// Ends the program with a trap.
+    pub const TRAPS: Self = Self(1 << 3);
+    /// Throws an exception.
+    pub const THROWS: Self = Self(1 << 4);
+    /// Loops or recurs, and so might not end.
+    pub const DIVERGES: Self = Self(1 << 5);
+    /// Allocates an object.
+    pub const ALLOCATES: Self = Self(1 << 6);
     /// Makes something with identity or state, so that two runs give different results.
-    pub(crate) const FRESH: Self = Self(1 << 7);
-    /// Is safe only after the tests that come before it.
-    pub(crate) const GUARDED: Self = Self(1 << 8);
+    pub const FRESH: Self = Self(1 << 7);
+    /// Is safe only after the tests that come before it, and so must not move above them.
+    pub const GUARDED: Self = Self(1 << 8);
     /// For a call: comes back with results.
-    pub(crate) const RETURNS: Self = Self(1 << 9);
+    pub const RETURNS: Self = Self(1 << 9);
     pub(crate) const ALL: Self = Self((1 << 10) - 1);
 
-    pub(crate) fn of(module: &Module, inst: &Inst) -> Self {
+    /// The effects of an instruction.
+    pub fn of(module: &Module, inst: &Inst) -> Self {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         let checked = if inst.unchecked { Self::GUARDED } else { Self::TRAPS };
         #[deny(clippy::wildcard_enum_match_arm)]
@@ -61,6 +69,28 @@ impl Effects {
         if inst.op.allocates(inst.args.len()) { own | Self::ALLOCATES } else { own }
     }
 
+    /// The effects of a block, apart from its call. An edge to an earlier block is taken for a loop.
+    pub(crate) fn of_block(module: &Module, body: &Body, block: Block) -> Self {
+        let ending = match &body[block].terminator {
+            Terminator::Return(_) => Self::RETURNS,
+            Terminator::Throw(_) => Self::THROWS,
+            Terminator::Trap(_) => Self::TRAPS,
+            other if other.edges().any(|edge| edge.block <= block) => Self::DIVERGES,
+            _ => Self::NONE,
+        };
+        body[block].insts.iter().fold(ending, |all, inst| all | Self::of(module, inst))
+    }
+
+    /// The effects of calling a function that has no code.
+    pub(crate) fn of_declaration(function: &Function) -> Self {
+        match function.linkage {
+            Linkage::Extern(ExternEffects::Pure) if function.params.iter().all(|ty| ty.is_scalar()) => Self::RETURNS,
+            Linkage::Extern(ExternEffects::Pure) => Self::RETURNS | Self::READS,
+            Linkage::Extern(_) => Self::ALL.without(Self::THROWS),
+            _ => Self::ALL,
+        }
+    }
+
     fn of_intrinsic(intrinsic: Intrinsic, checked: Self) -> Self {
         use Intrinsic::*;
         #[deny(clippy::wildcard_enum_match_arm)]
@@ -72,7 +102,8 @@ impl Effects {
         }
     }
 
-    pub(crate) fn any(self, effects: Self) -> bool {
+    /// Whether it has any of `effects`.
+    pub fn any(self, effects: Self) -> bool {
         self & effects != Self::NONE
     }
 
@@ -81,12 +112,12 @@ impl Effects {
     }
 
     /// Whether nobody can tell that it ran, if its result is unused.
-    pub(crate) fn is_removable(self) -> bool {
+    pub fn is_removable(self) -> bool {
         !self.any(Self::WRITES | Self::IO | Self::TRAPS | Self::THROWS | Self::DIVERGES)
     }
 
     /// Whether, once it has given a result, it would give the same again and do nothing else.
-    pub(crate) fn is_repeatable(self) -> bool {
+    pub fn is_repeatable(self) -> bool {
         !self.any(Self::READS | Self::WRITES | Self::IO | Self::FRESH)
     }
 }
@@ -113,53 +144,57 @@ impl BitAnd for Effects {
     }
 }
 
-/// The effects of calling each function. They stay true as passes rewrite it, and a function added later has all.
-pub(crate) struct Summaries(SecondaryMap<Func, Effects>);
+/// What each call in a module may do, with all that it calls in turn.
+///
+/// It stays true while a pass rewrites functions and keeps their meaning. A function that is added later may do anything.
+#[derive(Debug)]
+pub struct Summaries {
+    calls: CallGraph,
+    effects: Vec<Effects>,
+}
 
 impl Summaries {
-    /// Summarizes a module. In a body that is not in normal form, an edge that leads backwards may pass for a loop.
-    pub(crate) fn new(module: &Module) -> Self {
-        let mut summaries = Self(SecondaryMap::with_default(Effects::ALL));
-        let mut callers = SecondaryMap::<Func, Vec<(Func, Effects)>>::new();
-        let mut calls = Graph::default();
-        for (func, function) in module.functions() {
-            let digest = function.body.as_ref().map(|body| Digest::of(module, body));
-            summaries.0[func] = match (&digest, function.linkage) {
-                (Some(digest), _) => digest.effects,
-                (None, Linkage::Extern(ExternEffects::Pure)) if function.params.iter().all(|ty| ty.is_scalar()) => {
-                    Effects::RETURNS
-                }
-                (None, Linkage::Extern(ExternEffects::Pure)) => Effects::RETURNS | Effects::READS,
-                (None, _) => Effects::ALL.without(Effects::THROWS),
-            };
-            for (&callee, made) in digest.iter().flat_map(|digest| &digest.calls) {
-                callers[callee].push((func, made.passed_on));
-                calls.add_edge(func.index(), callee.index());
-            }
-        }
-        for (index, _) in calls.on_cycles().iter().enumerate().filter(|&(_, &recursive)| recursive) {
-            summaries.0[Func::new(index)] |= Effects::DIVERGES;
-        }
-        let mut work: Vec<Func> = module.functions().map(|(func, _)| func).collect();
-        while let Some(callee) = work.pop() {
-            for &(caller, mask) in &callers[callee] {
-                let joined = summaries.0[caller] | summaries.0[callee] & mask;
-                if std::mem::replace(&mut summaries.0[caller], joined) != joined {
-                    work.push(caller);
-                }
-            }
-        }
-        summaries
+    /// Analyses `module`.
+    pub fn new(module: &Module) -> Self {
+        let (calls, sees_all) = (CallGraph::new(module), shows_every_closure(module));
+        let own = |target| match target {
+            Target::Func(func) => module.function(func).map_or(Effects::ALL, |function| match &function.body {
+                Some(body) if calls.is_recursive(func) => Digest::of(module, body).effects | Effects::DIVERGES,
+                Some(body) => Digest::of(module, body).effects,
+                None => Effects::of_declaration(function),
+            }),
+            Target::Held(_) if !sees_all => Effects::ALL,
+            // A thunk may be ready, or be running already.
+            Target::Held(ty) if matches!(module.kind(ty), TypeKind::Lazy(_)) => Effects::RETURNS | Effects::TRAPS,
+            Target::Held(_) => Effects::NONE,
+        };
+        Self { effects: calls.gather(own, Effects::bitand), calls }
     }
 
-    pub(crate) fn function(&self, func: Func) -> Effects {
-        self.0[func]
+    /// The graph that they were gathered over.
+    pub fn calls(&self) -> &CallGraph {
+        &self.calls
     }
 
-    pub(crate) fn call(&self, call: &Call) -> Effects {
-        match call.callee {
-            Callee::Direct(instance) => self.0[instance.func],
-            Callee::Closure(_) | Callee::Force(_) => Effects::ALL,
-        }
+    /// The effects of calling `func`.
+    pub fn function(&self, func: Func) -> Effects {
+        self.target(Target::Func(func))
     }
+
+    /// The effects of a call that `body` makes to a function, closure or thunk.
+    pub fn call(&self, module: &Module, body: &Body, callee: Callee) -> Effects {
+        self.target(Target::of(module, body, callee))
+    }
+
+    fn target(&self, target: Target) -> Effects {
+        self.calls.node(target).map_or(Effects::ALL, |node| self.effects[node])
+    }
+}
+
+/// Whether every closure and thunk is made in code or data that is at hand, and at its final type.
+fn shows_every_closure(module: &Module) -> bool {
+    let is_foreign = |function: &Function| matches!(function.linkage, Linkage::Extern(_));
+    module.functions().all(|(_, it)| it.type_params.is_empty() && (it.body.is_some() || is_foreign(it)))
+        && module.constants().all(|(_, it)| it.type_params.is_empty() && it.value.is_some())
+        && module.globals().all(|(_, it)| it.linkage != Linkage::Import)
 }

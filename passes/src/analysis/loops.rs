@@ -7,9 +7,10 @@ use groat_ir::{Block, Cfg};
 
 /// A header, with the blocks that it dominates and that can get back to it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Loop(u32);
+pub struct Loop(u32);
 entity_impl!(Loop, "loop");
 
+#[derive(Debug)]
 struct LoopData {
     header: Block,
     parent: Option<Loop>,
@@ -20,14 +21,16 @@ struct LoopData {
 }
 
 /// The forest of natural loops. A cycle with several entries is not a loop, but may be in one and hold some.
-pub(crate) struct Loops {
+#[derive(Debug)]
+pub struct Loops {
     loops: PrimaryMap<Loop, LoopData>,
     innermost: SecondaryMap<Block, Option<Loop>>,
     order: Vec<Block>,
 }
 
 impl Loops {
-    pub(crate) fn new(cfg: &Cfg) -> Self {
+    /// Finds the loops of the body that `cfg` describes.
+    pub fn new(cfg: &Cfg) -> Self {
         let mut forest = Self { loops: PrimaryMap::new(), innermost: SecondaryMap::new(), order: Vec::new() };
         // For each loop, some loop around it, which lets a search skip a whole nest.
         let mut around = SecondaryMap::<Loop, Option<Loop>>::new();
@@ -84,12 +87,12 @@ impl Loops {
     }
 
     /// Every loop, each after those inside it. The iterator does not borrow the forest.
-    pub(crate) fn inside_out(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
+    pub fn inside_out(&self) -> impl DoubleEndedIterator<Item = Loop> + ExactSizeIterator + use<> {
         self.loops.keys()
     }
 
     /// The innermost loop that holds `block`.
-    pub(crate) fn around(&self, block: Block) -> Option<Loop> {
+    pub fn around(&self, block: Block) -> Option<Loop> {
         self.innermost[block]
     }
 
@@ -99,15 +102,17 @@ impl Loops {
     }
 
     /// How many loops hold `block`.
-    pub(crate) fn depth(&self, block: Block) -> u32 {
+    pub fn depth(&self, block: Block) -> u32 {
         self.innermost[block].map_or(0, |this| self.loops[this].depth)
     }
 
-    pub(crate) fn header(&self, this: Loop) -> Block {
+    /// The block through which a loop is entered.
+    pub fn header(&self, this: Loop) -> Block {
         self.loops[this].header
     }
 
-    pub(crate) fn parent(&self, this: Loop) -> Option<Loop> {
+    /// The nearest loop around this one.
+    pub fn parent(&self, this: Loop) -> Option<Loop> {
         self.loops[this].parent
     }
 
@@ -116,11 +121,12 @@ impl Loops {
     }
 
     /// The blocks of a loop and of those inside it, each after its dominators.
-    pub(crate) fn blocks(&self, this: Loop) -> &[Block] {
+    pub fn blocks(&self, this: Loop) -> &[Block] {
         &self.order[self.loops[this].extent.clone()]
     }
 
-    pub(crate) fn contains(&self, this: Loop, block: Block) -> bool {
+    /// Whether a loop holds `block`, itself or in an inner loop.
+    pub fn contains(&self, this: Loop, block: Block) -> bool {
         self.innermost[block].is_some_and(|inner| self.loops[this].extent.contains(&self.loops[inner].extent.start))
     }
 }

@@ -1,5 +1,6 @@
 //! Facts about a monomorphic module, which several passes ask for.
 
+mod calls;
 mod digest;
 mod effects;
 pub(crate) mod flow;
@@ -14,14 +15,17 @@ mod types;
 
 use groat_ir::{BlockData, Body, Call, Callee, Func, Module, Op, Terminator};
 
+pub use calls::CallGraph;
+pub(crate) use calls::{TailCycles, Target};
 use digest::Digest;
-pub(crate) use effects::{Effects, Summaries};
+pub use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
 pub(crate) use initialization::Initialization;
 pub(crate) use known::{Construction, Known, is_twin, unnamed};
-pub(crate) use loops::{Loop, Loops, latches};
+pub(crate) use loops::latches;
+pub use loops::{Loop, Loops};
 pub(crate) use place::{Place, Scoped};
-pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation};
+pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation, small_integers};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;
 

@@ -16,6 +16,12 @@ pub(crate) enum Item {
     Const(Const),
 }
 
+impl From<Func> for Item {
+    fn from(func: Func) -> Self {
+        Self::Func(func)
+    }
+}
+
 impl Item {
     /// The item that an operation mentions.
     pub(crate) fn named_by(op: Op) -> Option<Self> {
@@ -29,6 +35,10 @@ impl Item {
             &ConstKind::Named(named, _) => Some(Self::Constant(named)),
             _ => Some(Self::Const(constant)),
         }
+    }
+
+    pub(crate) fn unnamed_constant(self) -> Option<Const> {
+        if let Self::Const(constant) = self { Some(constant) } else { None }
     }
 }
 
@@ -105,9 +115,11 @@ impl References {
             }
             Item::Func(func) => module[func].body.as_ref().map_or_else(Vec::new, |body| {
                 let digest = Digest::of(module, body);
-                digest.held.iter().for_each(|&held| self.uses[held].held = true);
+                digest.held.iter().for_each(|&(held, _)| self.uses[held].held = true);
                 digest.knotted.iter().for_each(|&knotted| self.uses[knotted].breaks_cycle = true);
-                digest.calls.iter().for_each(|(&callee, calls)| self.uses[callee].calls += calls.count);
+                for (callee, calls) in digest.calls.iter().filter_map(|(target, calls)| Some((target.func()?, calls))) {
+                    self.uses[callee].calls += calls.count;
+                }
                 digest.mentions.iter().copied().collect()
             }),
         }

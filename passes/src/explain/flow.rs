@@ -63,7 +63,7 @@ impl Flow {
     pub(super) fn new(module: &Module, calls: &Calls<'_>) -> Self {
         let mut builder = Builder { module, graph: Graph::default() };
         for (func, body) in calls.reached() {
-            builder.function(func, body, calls.has_unknown_callers(func));
+            builder.function(func, body, calls.references.escapes(func));
         }
         let Graph { nodes, sources, mut uses, recursive, .. } = builder.graph;
         uses.sort_by_key(|(_, way)| way.need.rank());

@@ -18,6 +18,7 @@ use self::calls::Calls;
 use self::flow::{Flow, Path};
 use self::need::Hop;
 pub use self::need::Reason;
+use crate::analysis::small_integers;
 use crate::context::{Budgets, DynEncoding, Error, Remark, RemarkKind, Report};
 use crate::lower::{Cells, LowerOptions, dyn_cells};
 
@@ -97,10 +98,11 @@ pub fn explain(module: &Module, report: &Report, lowering: &LowerOptions) -> Res
 
     let mut allocations = Vec::new();
     for (func, body) in calls.reached() {
+        let small = small_integers(module, func, body, |tag| explainer.cells[tag].integer_bits());
         for &block in Cfg::new(body).reverse_postorder() {
             let in_loop = calls.repeats(func, block);
-            allocations
-                .extend(body[block].insts.iter().filter_map(|inst| explainer.allocation(func, body, inst, in_loop)));
+            let insts = body[block].insts.iter().filter(|inst| inst.result.is_some_and(|it| !small.contains(&it)));
+            allocations.extend(insts.filter_map(|inst| explainer.allocation(func, body, inst, in_loop)));
         }
     }
     let place = |loc: Loc| (loc.file().map(|file| module.text(file)), loc.line(), loc.column());
@@ -155,7 +157,7 @@ impl Explainer<'_> {
     fn allocation(&self, func: Func, body: &Body, inst: &Inst, in_loop: bool) -> Option<Allocation> {
         let (module, result) = (self.module, inst.result?);
         let cell = match inst.op {
-            Op::Make(Case::Tag(tag)) => Some(need::why_cell(self.cells[tag], self.encoding, inst.unchecked)?),
+            Op::Make(Case::Tag(tag)) => Some(need::why_cell(self.cells[tag], self.encoding)?),
             op if op.allocates(inst.args.len()) => None,
             _ => return None,
         };
@@ -213,7 +215,7 @@ impl Explainer<'_> {
         if matches!(reason, Reason::Crosses | Reason::UnknownCallee)
             && !matches!(kind, TypeKind::Box(_))
             && let [(Hop::Passed(callee) | Hop::Returned(callee), _)] = path.hops[..]
-            && !self.calls.is_recursive(callee)
+            && !self.calls.graph.is_recursive(callee)
         {
             hints.push(format!("marking `@{}` as `inline` would keep it in one function", self.module[callee].name));
         }

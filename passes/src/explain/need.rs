@@ -163,11 +163,10 @@ pub(super) fn has_dynamic_size(module: &Module, inst: &Inst) -> bool {
     }
 }
 
-/// Why wrapping a payload allocates, if it ever does. `is_small` says that an integer is known to fit.
-pub(super) fn why_cell(cells: Cells, encoding: DynEncoding, is_small: bool) -> Option<String> {
+/// Why wrapping a payload allocates, if it ever does.
+pub(super) fn why_cell(cells: Cells, encoding: DynEncoding) -> Option<String> {
     let which = match cells {
         Cells::None => return None,
-        Cells::WideIntegers(_) if is_small => return None,
         Cells::All => "a payload of this tag".to_owned(),
         Cells::WideIntegers(bits) => format!("an integer of more than {bits} bits, though a smaller one needs no cell"),
         Cells::RareDoubles => "a very large or small double, though most need no cell".to_owned(),

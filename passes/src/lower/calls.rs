@@ -8,6 +8,7 @@ use groat_ir::{self as ir, Type};
 use super::emit::{FALSE, NULL, Parts, at, bits, edge};
 use super::layout::{Place, Word};
 use super::{Job, Lowering};
+use crate::analysis::Effects;
 use crate::lowered::{Address, Block, Callee, DataKind, MAX_RESULTS, Op, Scalar, Signature, Terminator, Value};
 
 /// The state of a thunk that is being forced.
@@ -98,7 +99,7 @@ impl Lowering<'_> {
         }
         let target = self.declare(Job::Function(func));
         let value = self.call(Callee::Direct(target), captures.to_vec(), &[ty]);
-        if self.throws.function(func) {
+        if self.summaries.function(func).any(Effects::THROWS) {
             self.on_throw(|this| {
                 let variable = this.variable(Place::Exception);
                 let exception = this.read(Place::Exception, variable);

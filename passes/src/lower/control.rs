@@ -11,7 +11,7 @@ use super::enums::Held;
 use super::layout::{Place, Word};
 use super::tidy::reverse_postorder;
 use super::{Job, LowerError, Lowering};
-use crate::analysis::{self, Interval, Intervals, Outside};
+use crate::analysis::{Effects, small_integers};
 use crate::lowered::{Block, Callee, Edge, Service, Terminator, Value};
 
 /// The function being lowered, and what its blocks and locals have become.
@@ -33,12 +33,13 @@ impl<'m> Lowering<'m> {
     ) -> Result<(), LowerError> {
         let order = reverse_postorder(ir::Block::ENTRY, |block| {
             let terminator = &body[block].terminator;
-            let is_quiet = terminator.call().is_some_and(|call| !self.throws.callee(body, call.callee));
+            let is_quiet = terminator.call().is_some_and(|call| !self.may_throw(body, call.callee));
             terminator.edges().take(if is_quiet { 1 } else { usize::MAX }).map(|edge| edge.block).collect()
         });
         let blocks = SecondaryMap::with_default(Block::ENTRY);
-        let mut source =
-            Source { func, body, blocks, locals: SecondaryMap::new(), small: self.small_integers(func, body) };
+        let bits = |tag| (self.forms[tag] == Some(Form::Integer)).then(|| self.integer_bits());
+        let small = small_integers(self.module, func, body, bits);
+        let mut source = Source { func, body, blocks, locals: SecondaryMap::new(), small };
         for &block in &order {
             self.admit_block(body, &body[block])?;
             let types: Vec<Type> = body[block].params.iter().map(|&param| body[param].ty).collect();
@@ -63,20 +64,9 @@ impl<'m> Lowering<'m> {
         Ok(())
     }
 
-    fn small_integers(&self, func: ir::Func, body: &ir::Body) -> FxHashSet<ir::Local> {
-        let is_limited = |op| matches!(op, ir::Op::Make(Case::Tag(tag)) if self.forms[tag] == Some(Form::Integer));
-        if !body.insts().any(|inst| is_limited(inst.op)) {
-            return FxHashSet::default();
-        }
-        let (cfg, fitting) = (ir::Cfg::new(body), Interval::of_bits(self.integer_bits()));
-        let intervals = Intervals::new(self.module, func, body, &cfg, &Outside::default());
-        let insts = cfg.reverse_postorder().iter().flat_map(|&block| analysis::Place::each(body, block));
-        let fits = |&(place, inst): &(_, &ir::Inst)| {
-            is_limited(inst.op)
-                && self.module.type_of(body, inst.args[0]) == Type::I64
-                && fitting.contains(intervals.at(inst.args[0], place))
-        };
-        insts.filter(fits).filter_map(|(_, inst)| inst.result).collect()
+    /// Whether a call may throw. Only after those is the exception flag tested.
+    pub(super) fn may_throw(&self, body: &ir::Body, callee: ir::Callee) -> bool {
+        self.summaries.call(self.module, body, callee).any(Effects::THROWS)
     }
 
     /// Finds all that could go wrong with a block, so that lowering it cannot fail.
@@ -202,7 +192,7 @@ impl<'m> Lowering<'m> {
             return self.end(Terminator::TailCall(callee, args.to_vec()));
         }
         let results = self.call(callee, args.to_vec(), results);
-        self.resume(source, &call.continuation, &results, self.throws.callee(source.body, call.callee));
+        self.resume(source, &call.continuation, &results, self.may_throw(source.body, call.callee));
     }
 
     fn force(&mut self, source: &Source, call: &Call, thunk: ir::Value) {
@@ -218,7 +208,7 @@ impl<'m> Lowering<'m> {
         let is_waiting = self.compare(CompareOp::Ne, state, RUNNING);
         self.check(is_waiting, "thunk forced itself");
         let value = self.call(Callee::Indirect(state), vec![thunk], &[ty]);
-        self.resume(source, &call.continuation, &value, self.throws.callee(source.body, call.callee));
+        self.resume(source, &call.continuation, &value, self.may_throw(source.body, call.callee));
     }
 
     /// Goes on after a call that has given `results`, unless it threw.

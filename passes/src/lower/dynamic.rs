@@ -93,6 +93,13 @@ pub(crate) enum Cells {
     RareDoubles,
 }
 
+impl Cells {
+    /// The bits of the integers that need no cell, if others do.
+    pub(crate) fn integer_bits(self) -> Option<u32> {
+        if let Self::WideIntegers(bits) = self { Some(bits) } else { None }
+    }
+}
+
 /// What [`lower`](super::lower) would do with each tag.
 pub(crate) fn dyn_cells(module: &Module, options: &LowerOptions) -> Result<SecondaryMap<Tag, Cells>, LowerError> {
     let lowering = Lowering::with_forms(module, options)?;

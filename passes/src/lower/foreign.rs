@@ -7,6 +7,7 @@ use super::enums::Held;
 use super::layout::Word;
 use super::shape::scalar_of;
 use super::{Job, LowerError, Lowering};
+use crate::analysis::Effects;
 use crate::lowered::{Callee, DataKind, Foreign, Op, Scalar, Service, Signature, Terminator, Value};
 
 /// Fails unless C can link a function by this name.
@@ -78,7 +79,7 @@ impl Lowering<'_> {
         }
         let callee = Callee::Direct(self.declare(Job::Function(func)));
         let value = self.call(callee, args, &self.module[func].results);
-        if self.throws.function(func) {
+        if self.summaries.function(func).any(Effects::THROWS) {
             self.on_throw(|this| {
                 let report = Callee::Direct(this.declare(Job::Uncaught));
                 this.call(report, Vec::new(), &[]);

@@ -20,7 +20,6 @@ mod roots;
 mod scalars;
 mod sequences;
 mod shape;
-mod throws;
 mod tidy;
 
 use std::ops::Range;
@@ -32,6 +31,7 @@ use groat_ir::{self as ir, Attributes, Loc, Module, Symbol, Type, TypeKind};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use crate::analysis::Summaries;
 use crate::lowered::{
     Block, Body, Data, DataKind, Entry, File, Func, Function, Linkage, Location, Program, Region, Scalar, Service,
     Signature, Table, Value, state,
@@ -40,7 +40,6 @@ use dynamic::Form;
 use enums::Held;
 use layout::{Boxing, Place, Record, Word, short_name};
 use shape::{Keys, Shapes};
-use throws::Throws;
 
 pub(crate) use dynamic::{Cells, dyn_cells};
 pub use options::{LowerError, LowerOptions};
@@ -83,7 +82,7 @@ enum Job {
 struct Lowering<'m> {
     module: &'m Module,
     options: &'m LowerOptions,
-    throws: Throws<'m>,
+    summaries: Summaries,
     program: Program,
     /// The job of each function of the program, in the same order.
     jobs: IndexSet<Job, FxBuildHasher>,
@@ -141,7 +140,7 @@ impl<'m> Lowering<'m> {
         let mut this = Self {
             module,
             options,
-            throws: Throws::new(module),
+            summaries: Summaries::new(module),
             program,
             jobs: IndexSet::default(),
             shapes: Shapes::new(module, options.dyn_encoding.parts()),

@@ -4,9 +4,10 @@
 
 use cranelift_entity::SecondaryMap;
 use groat_ir::{
-    Body, Cfg, Const, ConstKind, ConvertOp, Func, Global, Inst, Intrinsic, Literal, Local, Module, Op, UnaryOp, Value,
+    Body, Case, Cfg, Const, ConstKind, ConvertOp, Func, Global, Inst, Intrinsic, Literal, Local, Module, Op, Tag, Type,
+    UnaryOp, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::interval::MAX_LENGTH;
 use super::relation::Definitions;
@@ -166,6 +167,27 @@ impl<'a> Intervals<'a> {
             _ => None,
         }
     }
+}
+
+/// The `dyn`s that a body makes from integers which are sure to have no more than the `bits` of their tags.
+pub(crate) fn small_integers(
+    module: &Module,
+    func: Func,
+    body: &Body,
+    bits: impl Fn(Tag) -> Option<u32>,
+) -> FxHashSet<Local> {
+    let limit = |inst: &Inst| if let Op::Make(Case::Tag(tag)) = inst.op { bits(tag) } else { None };
+    if body.insts().all(|inst| limit(inst).is_none()) {
+        return FxHashSet::default();
+    }
+    let cfg = Cfg::new(body);
+    let intervals = Intervals::new(module, func, body, &cfg, &Outside::default());
+    let fits = |&(place, inst): &(Place, &Inst)| {
+        limit(inst).is_some_and(|bits| Interval::of_bits(bits).contains(intervals.at(inst.args[0], place)))
+            && module.type_of(body, inst.args[0]) == Type::I64
+    };
+    let insts = cfg.preorder().iter().flat_map(|&block| Place::each(body, block));
+    insts.filter(fits).filter_map(|(_, inst)| inst.result).collect()
 }
 
 /// The value of a constant integer, or the length of a constant slice.

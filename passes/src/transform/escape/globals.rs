@@ -3,7 +3,7 @@
 //! - A global that only `main` uses becomes a variable of `main`.
 //! - A global that is written once, with a cell that gets no other name, becomes one global for each field.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, Op};
 use rustc_hash::FxHashMap;
 
@@ -128,17 +128,13 @@ fn split_cells(
 fn find_held_cells(module: &Module, main: Func, accesses: &SecondaryMap<Global, Accesses>) -> FxHashMap<Global, Inst> {
     let Some(body) = &module[main].body else { return FxHashMap::default() };
     let cfg = Cfg::new(body);
-    let mut graph = Graph::new(body.blocks().len());
-    for block in body.blocks() {
-        body[block].terminator.edges().for_each(|edge| graph.add_edge(cfg.position(block), cfg.position(edge.block)));
-    }
-    let repeats = graph.on_cycles();
+    let repeats = Graph::of_blocks(body).on_cycles();
     let holder = |cell: &CellData| {
         let (&(store, _), later) = cell.uses.split_first()?;
         let Op::SetGlobal(global) = body[store.block].insts.get(store.index)?.op else { return None };
         let accessed =
             |&(place, used): &_| matches!(used, Use::Read(_) | Use::Write(_)) && store.dominates(place, &cfg);
-        let once = accesses[global].writes == 1 && !repeats[cfg.position(store.block)];
+        let once = accesses[global].writes == 1 && !repeats[store.block.index()];
         (once && module[global].initial.is_none() && !cell.fields.is_empty() && later.iter().all(accessed))
             .then_some(global)
     };

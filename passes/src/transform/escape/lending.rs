@@ -3,13 +3,12 @@
 //! A virtual cell that is passed once has no other name in the callee, so a [variant](super::variants) of the callee
 //! can take its contents and hand back what it wrote.
 
-use cranelift_entity::EntityRef;
-use groat_ir::{Body, Call, Continuation, Func, Module, Terminator, TypeKind};
+use groat_ir::{Block, Body, Call, Continuation, Func, Module, TypeKind};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::cells::{Cells, Escape, MAX_FIELDS, Origin, Use};
-use crate::analysis::{Effects, Graph, Place, References, Summaries, bodies, direct_callee, size};
+use crate::analysis::{Effects, Place, Summaries, TailCycles, Target, bodies, size};
 use crate::context::Budgets;
 
 /// What a function and its callees do with one parameter.
@@ -36,11 +35,13 @@ impl Lending {
         if borrowers.is_empty() {
             return Self { loans, summaries: None };
         }
-        let cycles = TailCycles::new(module);
+        let summaries = Summaries::new(module);
+        let cycles = summaries.calls().tail_cycles(|_| true);
         let mut passes = Vec::new();
         for (func, body) in borrowers {
             let too_large = (size(body) > budgets.clone_size).then_some(Escape::OverBudget);
-            let cyclic = body.blocks().filter(|&block| cycles.includes(func, &body[block].terminator)).count();
+            let is_cyclic = |block| ends_on_cycle(module, &cycles, func, body, block);
+            let cyclic = body.blocks().filter(|&block| is_cyclic(block)).count();
             let cells = Cells::new(module, body, 0, |origin| matches!(origin, Origin::Received(_)));
             for cell in cells.all.values() {
                 let Origin::Received(own) = cell.origin else { continue };
@@ -51,7 +52,7 @@ impl Lending {
                         Use::Write(field) => loan.written |= 1 << field,
                         Use::Inspect => {}
                         Use::Pass { callee, position, tail } => {
-                            carried += usize::from(cycles.includes(func, &body[block].terminator));
+                            carried += usize::from(is_cyclic(block));
                             passes.push((loans.len(), (callee, position), tail));
                         }
                         Use::Move(_) => loan.refusal = Some(Escape::Merged),
@@ -87,7 +88,7 @@ impl Lending {
                 work.extend((loans[lender] != old).then_some(lender));
             }
         }
-        Self { loans, summaries: Some(Summaries::new(module)) }
+        Self { loans, summaries: Some(summaries) }
     }
 
     pub(super) fn loan(&self, func: Func, position: usize) -> Result<Loan, Escape> {
@@ -95,8 +96,8 @@ impl Lending {
         loan.refusal.map_or(Ok(loan), Err)
     }
 
-    pub(super) fn may_throw(&self, call: &Call) -> bool {
-        self.summaries.as_ref().is_none_or(|summaries| summaries.call(call).any(Effects::THROWS))
+    pub(super) fn may_throw(&self, module: &Module, body: &Body, call: &Call) -> bool {
+        self.summaries.as_ref().is_none_or(|summaries| summaries.call(module, body, call.callee).any(Effects::THROWS))
     }
 }
 
@@ -105,34 +106,8 @@ pub(super) fn members(fields: u64) -> impl Iterator<Item = usize> {
     (0..MAX_FIELDS - fields.leading_zeros() as usize).filter(move |field| fields >> field & 1 != 0)
 }
 
-/// The components of the graph of tail calls. A function is the node after its index, and node 0 is any closure.
-struct TailCycles(Vec<usize>);
-
-impl TailCycles {
-    fn new(module: &Module) -> Self {
-        let references = References::new(module);
-        let mut graph = Graph::new(module.functions().last().map_or(1, |(func, _)| func.index() + 2));
-        let targets = |body: &Body| Vec::from_iter(body.blocks().filter_map(|b| Self::target(&body[b].terminator)));
-        for (func, body) in bodies(module) {
-            targets(body).into_iter().for_each(|target| graph.add_edge(func.index() + 1, target));
-            if references.is_held(func) {
-                graph.add_edge(0, func.index() + 1);
-            }
-        }
-        let mut components = vec![0; graph.size()];
-        for (number, nodes) in graph.components().enumerate() {
-            nodes.into_iter().for_each(|node| components[node] = number);
-        }
-        Self(components)
-    }
-
-    fn target(terminator: &Terminator) -> Option<usize> {
-        let tail = terminator.call()?.continuation == Continuation::Tail;
-        tail.then(|| direct_callee(terminator).map_or(0, |callee| callee.index() + 1))
-    }
-
-    /// Whether a terminator of `func` is a tail call from which more of them may lead back.
-    fn includes(&self, func: Func, terminator: &Terminator) -> bool {
-        Self::target(terminator).is_some_and(|target| self.0[target] == self.0[func.index() + 1])
-    }
+/// Whether `block` of `func` ends in a tail call from which more of them may lead back.
+fn ends_on_cycle(module: &Module, cycles: &TailCycles, func: Func, body: &Body, block: Block) -> bool {
+    let tail_call = body[block].terminator.call().filter(|call| call.continuation == Continuation::Tail);
+    tail_call.is_some_and(|call| cycles.include(func, Target::of(module, body, call.callee)))
 }

@@ -180,7 +180,7 @@ impl<'a> Rewriter<'a> {
         let block = end.block;
         let Some(call) = self.body[block].terminator.call() else { return };
         let lent = call.args.iter().enumerate().filter_map(|(at, &arg)| Some((at, self.plan.virtual_at(arg, end)?)));
-        let (lent, throws) = (Vec::from_iter(lent), self.lending.may_throw(call));
+        let (lent, throws) = (Vec::from_iter(lent), self.lending.may_throw(self.module, self.body, call));
         let lent_at = |cell: Cell| lent.iter().find(|&&(_, other)| other == cell).map(|&(position, _)| position);
         if call.continuation == Continuation::Tail && self.outputs.iter().any(|&(cell, _)| lent_at(cell).is_none()) {
             let typing = groat_ir::Typing::new(self.module, &[]);

@@ -3,13 +3,13 @@
 //! A function that only one other ever tail-calls, directly or through more of its kind, always returns to that
 //! other's caller. So it can be a part of that function, its *owner*. A self tail call is the simplest case.
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Continuation, Func, Module, Terminator, Value};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::may_dissolve;
-use crate::analysis::{Graph, References, Summaries, bodies, direct_callee, size};
+use crate::analysis::{References, Summaries, bodies, direct_callee, size};
 use crate::context::Context;
 use crate::edit::{jump, splice};
 
@@ -38,13 +38,9 @@ fn tail_callees(body: &Body) -> impl Iterator<Item = Func> {
 /// For each owner, itself and then the functions that it owns.
 fn groups(module: &Module, size_limit: usize) -> Ordered<Func, Vec<Func>> {
     let (references, summaries) = (References::new(module), Summaries::new(module));
-    let mut graph = Graph::default();
     let mut callers = SecondaryMap::<Func, Vec<Func>>::new();
     for (caller, body) in bodies(module) {
-        for callee in tail_callees(body).filter(|&callee| module[callee].body.is_some()) {
-            graph.add_edge(caller.index(), callee.index());
-            callers[callee].push(caller);
-        }
+        tail_callees(body).for_each(|callee| callers[callee].push(caller));
     }
     let size_of = |func: Func| module[func].body.as_ref().map_or(0, size);
     let is_anchored = |func: Func| {
@@ -54,9 +50,7 @@ fn groups(module: &Module, size_limit: usize) -> Ordered<Func, Vec<Func>> {
     let mut owners = SecondaryMap::<Func, Option<Func>>::new();
     let mut sizes = SecondaryMap::<Func, usize>::new();
     let mut groups = Ordered::<Func, Vec<Func>>::default();
-    for component in graph.components().rev() {
-        let members: Vec<Func> =
-            component.into_iter().map(Func::new).filter(|&f| module.function(f).is_some()).collect();
+    for members in summaries.calls().tail_cycles(|target| target.func().is_some()).groups(module).rev() {
         // Callers outside the component have their owners by now, and those inside have none.
         let outside = |member: Func| callers[member].iter().filter_map(|&caller| owners[caller]);
         let entries: Vec<Func> =

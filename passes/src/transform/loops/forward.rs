@@ -38,7 +38,7 @@ enum Shape {
 
 struct Forwarder<'a> {
     module: &'a Module,
-    memory: &'a Memory,
+    memory: &'a Memory<'a>,
     shapes: SecondaryMap<Local, Shape>,
     replaced: SecondaryMap<Local, Option<Value>>,
     known: Vec<Content>,
@@ -69,7 +69,7 @@ pub(super) fn forward(
         changed |= insts.len() < count;
         body[block].insts = insts;
         body[block].terminator.operands_mut().for_each(|operand| forwarder.resolve(operand));
-        forwarder.forget(memory.call_writes(body, block));
+        forwarder.forget(memory.call_writes(module, body, block));
         for edge in body[block].terminator.edges().filter(|edge| !cfg.is_back_edge(block, edge.block)) {
             let common = arriving[edge.block].get_or_insert_with(|| forwarder.known.clone());
             common.retain(|content| forwarder.known.contains(content));

@@ -73,7 +73,7 @@ pub(super) struct Site<'a> {
     pub(super) func: Func,
     pub(super) cfg: &'a Cfg,
     pub(super) loops: &'a Loops,
-    pub(super) memory: &'a Memory,
+    pub(super) memory: &'a Memory<'a>,
     pub(super) writes: &'a LoopWrites,
     pub(super) initialization: &'a Initialization,
 }

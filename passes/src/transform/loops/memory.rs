@@ -5,11 +5,11 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{Block, Body, Decl, ExternEffects, Global, Inst, Linkage, Module, Op, Terminator, Type, TypeKind};
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Block, Body, Decl, ExternEffects, Function, Global, Inst, Linkage, Module, Op, Type, TypeKind};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Graph, Loop, Loops, References, bodies, direct_callee};
+use crate::analysis::{CallGraph, Loop, Loops, Target, bodies};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Class {
@@ -47,6 +47,7 @@ impl Class {
 pub(super) struct Writes(u128);
 
 impl Writes {
+    const NONE: Self = Self(0);
     const ALL: Self = Self(u128::MAX);
 
     pub(super) fn overlaps(self, other: Self) -> bool {
@@ -76,42 +77,34 @@ const FOREIGN: Writes = Writes(1);
 /// Where the bits of what only `main` writes begin.
 const MAIN_BITS: usize = 96;
 
-pub(super) struct Memory {
+pub(super) struct Memory<'a> {
     bits: FxHashMap<Class, Writes>,
     /// The classes that foreign code can write without calling an export.
     arrays: Writes,
-    /// What each callee may write. A function is the node after its index, and node 0 is any closure or thunk.
+    calls: &'a CallGraph,
+    /// What each node of the graph may write.
     callees: Vec<Writes>,
 }
 
-impl Memory {
-    pub(super) fn new(module: &Module, references: &References) -> Self {
-        let nodes = module.functions().last().map_or(1, |(func, _)| func.index() + 2);
-        let mut this = Self { bits: FxHashMap::default(), arrays: FOREIGN, callees: vec![Writes::default(); nodes] };
+impl<'a> Memory<'a> {
+    pub(super) fn new(module: &Module, calls: &'a CallGraph) -> Self {
+        let mut this = Self { bits: FxHashMap::default(), arrays: FOREIGN, calls, callees: Vec::new() };
         this.number_classes(module);
-        let (mut calls, mut own) = (Graph::new(nodes), this.callees.clone());
-        for (func, function) in module.functions() {
-            let node = func.index() + 1;
-            if references.is_held(func) {
-                calls.add_edge(0, node);
-            }
-            let Some(body) = &function.body else {
-                own[node] = match function.linkage {
-                    Linkage::Extern(ExternEffects::Pure) => Writes::default(),
-                    Linkage::Extern(ExternEffects::Io) => this.arrays,
-                    _ => Writes::ALL,
-                };
-                continue;
-            };
-            body.insts().for_each(|inst| own[node] |= this.inst_writes(module, body, inst));
-            body.blocks().filter_map(|block| callee(&body[block].terminator)).for_each(|to| calls.add_edge(node, to));
-        }
-        for group in calls.components() {
-            let below = group.iter().flat_map(|&node| calls.successors(node)).map(|next| this.callees[next]);
-            let writes = group.iter().map(|&node| own[node]).chain(below).fold(Writes::default(), BitOr::bitor);
-            group.into_iter().for_each(|node| this.callees[node] = writes);
-        }
+        let own = |target: Target| {
+            let function = target.func().and_then(|func| module.function(func));
+            function.map_or(Writes::NONE, |function| this.own_writes(module, function))
+        };
+        this.callees = calls.gather(own, |writes, _| writes);
         this
+    }
+
+    fn own_writes(&self, module: &Module, function: &Function) -> Writes {
+        match (&function.body, function.linkage) {
+            (Some(body), _) => body.insts().fold(Writes::NONE, |all, inst| all | self.inst_writes(module, body, inst)),
+            (None, Linkage::Extern(ExternEffects::Pure)) => Writes::NONE,
+            (None, Linkage::Extern(ExternEffects::Io)) => self.arrays,
+            (None, _) => Writes::ALL,
+        }
     }
 
     /// What only `main` writes gets bits apart, or a program's many top-level globals would crowd out the rest.
@@ -141,12 +134,13 @@ impl Memory {
         match inst.op {
             Op::PtrStore => self.arrays,
             op if writes(op) => Class::of(module, body, inst).map_or(Writes::ALL, |class| self.bit(class)),
-            _ => Writes::default(),
+            _ => Writes::NONE,
         }
     }
 
-    pub(super) fn call_writes(&self, body: &Body, block: Block) -> Writes {
-        callee(&body[block].terminator).map_or(Writes::default(), |node| self.callees[node])
+    pub(super) fn call_writes(&self, module: &Module, body: &Body, block: Block) -> Writes {
+        let Some(call) = body[block].terminator.call() else { return Writes::NONE };
+        self.calls.node(Target::of(module, body, call.callee)).map_or(Writes::ALL, |node| self.callees[node])
     }
 
     pub(super) fn loop_writes(&self, module: &Module, body: &Body, loops: &Loops) -> LoopWrites {
@@ -154,7 +148,7 @@ impl Memory {
         for block in body.blocks() {
             let Some(this) = loops.around(block) else { continue };
             let own = body[block].insts.iter().map(|inst| self.inst_writes(module, body, inst));
-            all[this] |= own.fold(self.call_writes(body, block), BitOr::bitor);
+            all[this] |= own.fold(self.call_writes(module, body, block), BitOr::bitor);
         }
         for inner in loops.inside_out() {
             let writes = all[inner];
@@ -170,8 +164,4 @@ fn writes(op: Op) -> bool {
 
 fn is_array(module: &Module, class: Class) -> bool {
     matches!(class, Class::Contents(ty) if module.element_type(ty).is_some())
-}
-
-fn callee(terminator: &Terminator) -> Option<usize> {
-    terminator.call().map(|_| direct_callee(terminator).map_or(0, |func| func.index() + 1))
 }

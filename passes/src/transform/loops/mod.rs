@@ -39,11 +39,11 @@ use memory::Memory;
 const MAX_ROUNDS: usize = 3;
 
 /// What the functions of a module share while each is optimized.
-struct Program {
+struct Program<'a> {
     references: References,
     initialization: Initialization,
-    summaries: Summaries,
-    memory: Memory,
+    summaries: &'a Summaries,
+    memory: Memory<'a>,
     outside: Outside,
     /// The functions whose callers have not all been seen by the time that they are.
     open: FxHashSet<Func>,
@@ -71,9 +71,10 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let written = |inst: &groat_ir::Inst| if let Op::SetGlobal(global) = inst.op { Some(global) } else { None };
     let main = module.main();
     let others = bodies(module).filter(|&(func, _)| Some(func) != main);
+    let summaries = Summaries::new(module);
     let mut program = Program {
-        summaries: Summaries::new(module),
-        memory: Memory::new(module, &references),
+        summaries: &summaries,
+        memory: Memory::new(module, summaries.calls()),
         outside: Outside::default(),
         open: groups.iter().filter(|group| group.len() > 1).flatten().copied().collect(),
         shared: others.flat_map(|(_, body)| body.insts().filter_map(written)).collect(),
@@ -90,7 +91,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     }
 }
 
-impl Program {
+impl Program<'_> {
     fn optimize(
         &mut self,
         module: &Module,

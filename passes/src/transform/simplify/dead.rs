@@ -139,7 +139,8 @@ fn add_demands(
                 for (position, operand) in terminator.operands().enumerate() {
                     demand(graph, callee.param(position).unwrap_or(own.call(block)), operand);
                 }
-                if call.continuation == Continuation::Tail || !summaries.call(call).is_removable() {
+                if call.continuation == Continuation::Tail || !summaries.call(module, body, call.callee).is_removable()
+                {
                     graph.add_edge(OUTSIDE, own.call(block));
                 }
                 if let Continuation::Next { next, .. } = &call.continuation {

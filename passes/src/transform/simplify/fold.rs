@@ -318,7 +318,8 @@ impl Folder<'_> {
                 ready => return Some(give(call, ready.args)),
             }
         }
-        let (Callee::Direct(callee), effects) = (call.callee, self.summaries.call(call)) else { return None };
+        let Callee::Direct(callee) = call.callee else { return None };
+        let effects = self.summaries.function(callee.func);
         if effects.is_repeatable() && !effects.any(Effects::ALLOCATES) && effects.any(Effects::RETURNS) {
             let key = (callee.func, call.args.clone());
             if let Some(&earlier) = self.returned.get(&key).filter(|&&earlier| self.cfg.dominates(earlier, self.block))

@@ -1,10 +1,12 @@
-//! What calls and forces may do, seen through the closures and thunks that reach them, and what a thunk may be moved past.
+//! What a thunk may be moved past.
+//!
+//! The call graph tells thunks apart only by their types. So effects are gathered here over flow classes, which are finer.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{Block, Body, Callee, Func, Laziness, Module, Op, Terminator, TypeKind};
+use groat_ir::{Block, Body, Callee, Func, Laziness, Module, Op, TypeKind};
 
 use crate::analysis::flow::{Class, Flow};
-use crate::analysis::{Effects, Graph, Summaries};
+use crate::analysis::{Effects, Graph};
 
 /// The effects of running each function, and of calling or forcing each class.
 pub(super) struct Latent<'a> {
@@ -28,24 +30,23 @@ impl<'a> Latent<'a> {
     pub(super) fn new(module: &Module, flow: &'a Flow) -> Self {
         let mut this = Self { flow, all: Vec::new(), exact: Vec::new(), movable: SecondaryMap::new() };
         let count = module.functions().map(|(func, _)| this.function(func) + 1).max().unwrap_or(0);
-        let (mut own, mut runs_in) = (vec![Effects::NONE; count], Graph::new(count));
-        let summaries = Summaries::new(module);
-        for (func, _) in module.functions().filter(|(_, function)| function.body.is_none()) {
-            own[this.function(func)] = summaries.function(func);
+        let (mut own, mut runs) = (vec![Effects::NONE; count], Graph::new(count));
+        for (func, function) in module.functions().filter(|(_, function)| function.body.is_none()) {
+            own[this.function(func)] = Effects::of_declaration(function);
         }
         for (func, body) in flow.bodies(module) {
             for block in flow.blocks(func) {
-                own[this.function(func)] |= own_effects(module, body, block);
+                own[this.function(func)] |= Effects::of_block(module, body, block);
                 this.callee(func, body, block)
                     .into_iter()
-                    .for_each(|callee| runs_in.add_edge(callee, this.function(func)));
+                    .for_each(|callee| runs.add_edge(this.function(func), callee));
             }
         }
         let sources = flow.sources();
         let is_thunk = |class| matches!(module.kind(flow.ty(class)), TypeKind::Lazy(_));
         for class in flow.classes() {
             for source in &sources[class] {
-                source.op.instance().into_iter().for_each(|it| runs_in.add_edge(this.function(it.func), class.index()));
+                source.op.instance().into_iter().for_each(|it| runs.add_edge(class.index(), this.function(it.func)));
                 // A thunk can come to force itself only through a cycle of values, or through mutable memory.
                 if matches!(source.op, Op::Lazy(..)) && (source.rec || source.site.is_none()) {
                     own[class.index()] |= Effects::TRAPS;
@@ -55,18 +56,18 @@ impl<'a> Latent<'a> {
                 own[class.index()] = Effects::ALL;
             }
         }
-        own.iter_mut().zip(runs_in.on_cycles()).filter(|it| it.1).for_each(|(own, _)| *own |= Effects::DIVERGES);
+        own.iter_mut().zip(runs.on_cycles()).filter(|it| it.1).for_each(|(own, _)| *own |= Effects::DIVERGES);
         let is_thunk = |node: usize| node < flow.bound() && is_thunk(Class::new(node));
         let reentrant = |node, effects: Effects| match is_thunk(node) && effects.any(Effects::READS) {
             true => effects | Effects::TRAPS,
             false => effects,
         };
-        this.all = spread(&runs_in, own.clone(), reentrant);
+        this.all = gather(&runs, &own, reentrant);
         for class in flow.classes().filter(|class| is_thunk(class.index())) {
             let is_exact = sources[class].iter().any(|source| matches!(source.op, Op::Lazy(_, Laziness::Exact)));
             this.movable[class] = !is_exact && !this.all[class.index()].any(outward());
         }
-        this.exact = spread(&runs_in, own, |node, effects| match is_thunk(node) && this.movable[Class::new(node)] {
+        this.exact = gather(&runs, &own, |node, effects| match is_thunk(node) && this.movable[Class::new(node)] {
             true => effects.without(failure()),
             false => reentrant(node, effects),
         });
@@ -113,27 +114,8 @@ impl<'a> Latent<'a> {
     }
 }
 
-fn own_effects(module: &Module, body: &Body, block: Block) -> Effects {
-    let ending = match &body[block].terminator {
-        Terminator::Throw(_) => Effects::THROWS,
-        Terminator::Trap(_) => Effects::TRAPS,
-        other if other.edges().any(|edge| edge.block <= block) => Effects::DIVERGES,
-        _ => Effects::NONE,
-    };
-    body[block].insts.iter().fold(ending, |all, inst| all | Effects::of(module, inst))
-}
-
-/// Spreads effects along the edges of `graph`. `adjust` turns what reaches a node into what it has.
-fn spread(graph: &Graph, mut effects: Vec<Effects>, adjust: impl Fn(usize, Effects) -> Effects) -> Vec<Effects> {
-    effects.iter_mut().enumerate().for_each(|(node, own)| *own = adjust(node, *own));
-    let mut work = Vec::from_iter(0..effects.len());
-    while let Some(from) = work.pop() {
-        for to in graph.successors(from) {
-            let joined = adjust(to, effects[to] | effects[from]);
-            if std::mem::replace(&mut effects[to], joined) != joined {
-                work.push(to);
-            }
-        }
-    }
-    effects
+/// The effects of each node with those of all that it runs. `adjust` turns what reaches a node into what it has.
+fn gather(runs: &Graph, own: &[Effects], adjust: impl Fn(usize, Effects) -> Effects) -> Vec<Effects> {
+    let own = own.iter().enumerate().map(|(node, &effects)| adjust(node, effects)).collect();
+    runs.gather(own, |edge, effects| adjust(edge.from, effects))
 }

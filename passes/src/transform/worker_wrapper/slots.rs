@@ -6,12 +6,10 @@
 //! and their calls stay tail calls. If the cycle may pass through a closure, its results are not slots at all. Any
 //! other tail call may become a call and a return, which adds one frame to a chain at most once.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
-use groat_ir::{Block, Body, Callee, Continuation, Func, Module, Terminator, Type, TypeList};
-use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use groat_ir::{Block, Body, Func, Module, Terminator, Type};
 
-use crate::analysis::{Graph, References, bodies, direct_callee};
+use crate::analysis::{CallGraph, References, bodies, direct_callee};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Slot(u32);
@@ -53,7 +51,7 @@ impl Slots {
         let mut slots = Self { types: PrimaryMap::new(), lists: Vec::new(), frames: SecondaryMap::new() };
         // Splitting a function that nothing calls by name would only add a call.
         let is_called = |func: Func| references.calls(func) > 0;
-        for cycle in tail_cycles(module, &references) {
+        for cycle in CallGraph::new(module).tail_cycles(|_| true).groups(module) {
             let results = if cycle.iter().all(|&func| is_called(func)) {
                 slots.add(&module[cycle[0]].results)
             } else {
@@ -105,30 +103,4 @@ impl Slots {
     pub(super) fn results_of(&self, call: &Terminator) -> List {
         direct_callee(call).map_or(List(None), |callee| self.frames[callee].results)
     }
-}
-
-/// Groups the functions by the cycle of tail calls that they are on, leaving out cycles that may go through a closure.
-fn tail_cycles(module: &Module, references: &References) -> Vec<Vec<Func>> {
-    let functions = module.functions().last().map_or(0, |(func, _)| func.index() + 1);
-    let mut graph = Graph::new(functions);
-    // One more node stands for all the closures that have the same results.
-    let mut closures = IndexSet::<TypeList, FxBuildHasher>::default();
-    for (func, body) in bodies(module) {
-        let mut any_closure = || functions + closures.insert_full(module.type_list(&module[func].results)).0;
-        if references.escapes(func) {
-            graph.add_edge(any_closure(), func.index());
-        }
-        let calls = body.blocks().filter_map(|block| body[block].terminator.call());
-        for call in calls.filter(|call| call.continuation == Continuation::Tail) {
-            match call.callee {
-                Callee::Direct(callee) => graph.add_edge(func.index(), callee.func.index()),
-                Callee::Closure(_) => graph.add_edge(func.index(), any_closure()),
-                Callee::Force(_) => {}
-            }
-        }
-    }
-    let has_code =
-        |&node: &usize| node < functions && module.function(Func::new(node)).is_some_and(|f| f.body.is_some());
-    let cycles = graph.components().filter(|nodes| nodes.iter().all(has_code));
-    cycles.map(|nodes| nodes.into_iter().map(Func::new).collect()).collect()
 }
