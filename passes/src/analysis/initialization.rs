@@ -1,18 +1,21 @@
 //! Which reads of globals are sure to come after a write.
+//!
+//! `main` may run many times, or never, and a run may stop at any trap. So nothing here assumes that a global has yet
+//! to be written, or that code which `main` has stored away runs only after `main` has gone on.
 
-use groat_ir::{Block, Cfg, Func, Global, Module, Op, Value};
+use groat_ir::{Body, Cfg, Func, Global, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Item, Place, References, Scoped, bodies, direct_callee};
+use super::{Effects, Item, Place, References, Scoped, bodies, direct_callee};
 
-/// The first and the last, in preorder, of some blocks of `main`. What dominates both dominates them all.
-type Span = [Block; 2];
+/// The first and the last, in preorder, of some places in `main`. What dominates both dominates them all.
+type Span = [Place; 2];
 
-/// Code cannot run before something mentions it. So a function finds a global written if the write dominates each block
-/// of `main` from which mentions lead to the function.
+/// Code cannot run before something mentions it. So a function finds a global written if the write dominates each place
+/// in `main` from which mentions lead to the function.
 pub(crate) struct Initialization {
-    main: Option<(Cfg, Scoped<Global, Block>)>,
-    /// No span means that an export may get there at any time.
+    main: Option<(Cfg, Scoped<Global, Place>)>,
+    /// No span means that a root may get there at any time.
     spans: FxHashMap<Item, Option<Span>>,
 }
 
@@ -20,26 +23,11 @@ impl Initialization {
     /// Analyses a module in normal form.
     pub(crate) fn new(module: &Module, references: &References) -> Self {
         let mut this = Self { main: None, spans: FxHashMap::default() };
-        let unset = module.globals().any(|(_, global)| global.initial.is_none());
-        let Some((main, body)) = module.main().filter(|_| unset).and_then(|f| Some((f, module[f].body.as_ref()?)))
-        else {
-            return this;
-        };
-        let (cfg, mut written) = (Cfg::new(body), Scoped::new());
-        for block in body.blocks() {
-            let mut mentioned = Vec::from_iter(direct_callee(&body[block].terminator).map(Item::Func));
-            mentioned.extend(body[block].operands().filter_map(Value::constant).filter_map(|c| Item::of(module, c)));
-            for (place, inst) in Place::each(body, block) {
-                match inst.op {
-                    Op::SetGlobal(global) => written.push(&cfg, global, place, block),
-                    Op::GetGlobal(global) => mentioned.push(Item::Global(global)),
-                    op => mentioned.extend(op.instance().map(|instance| Item::Func(instance.func))),
-                }
-            }
-            mentioned.into_iter().for_each(|item| this.widen(item, Some([block; 2])));
-        }
+        let main = module.main().filter(|_| module.globals().next().is_some());
+        let Some((main, body)) = main.and_then(|main| Some((main, module[main].body.as_ref()?))) else { return this };
+        this.main = Some(this.follow_main(module, body));
         for (func, _) in module.functions().filter(|&(func, function)| function.is_root() && func != main) {
-            this.widen(Item::Func(func), None);
+            this.widen(func.into(), None);
         }
         for group in references.components().rev() {
             let known = group.iter().filter_map(|item| this.spans.get(item).copied());
@@ -48,26 +36,54 @@ impl Initialization {
                 references.mentioned_by(item).chain([item]).for_each(|next| this.widen(next, span));
             }
         }
-        this.main = Some((cfg, written));
+        this.widen(main.into(), None);
         this
+    }
+
+    /// Notes what `main` mentions, and gives its writes.
+    ///
+    /// All that happens in a *stretch* of a block counts as happening at its start, so that a closure may read the
+    /// global in which it is put. A stretch ends where `main` might stop with such a closure already stored.
+    fn follow_main(&mut self, module: &Module, body: &Body) -> (Cfg, Scoped<Global, Place>) {
+        let (cfg, mut written) = (Cfg::new(body), Scoped::new());
+        let constant = |value: Value| Item::of(module, value.constant()?);
+        for block in body.blocks() {
+            let (mut stretch, mut has_stored) = (Place::start(block), false);
+            for (place, inst) in Place::each(body, block) {
+                let effects = Effects::of(module, inst);
+                if has_stored && effects.any(Effects::TRAPS | Effects::IO | Effects::ALLOCATES) {
+                    (stretch, has_stored) = (place, false);
+                }
+                has_stored |= effects.any(Effects::WRITES);
+                if let Op::SetGlobal(global) = inst.op {
+                    written.push(&cfg, global, stretch, stretch);
+                }
+                let mentioned = inst.args.iter().copied().filter_map(constant).chain(Item::named_by(inst.op));
+                mentioned.for_each(|item| self.widen(item, Some([stretch; 2])));
+            }
+            let terminator = &body[block].terminator;
+            let mentioned = terminator.operands().filter_map(constant).chain(direct_callee(terminator).map(Item::Func));
+            mentioned.for_each(|item| self.widen(item, Some([stretch; 2])));
+        }
+        (cfg, written)
     }
 
     fn widen(&mut self, item: Item, span: Option<Span>) {
         self.spans.entry(item).and_modify(|known| *known = cover(*known, span)).or_insert(span);
     }
 
-    /// Whether `global` is sure to have been written whenever `func` starts. Calls end blocks, so a write anywhere in a
-    /// block comes before what the block mentions can run.
+    /// Whether `global` is sure to have been written whenever `func` starts.
     pub(crate) fn is_written_before(&self, global: Global, func: Func) -> bool {
-        let (Some((cfg, written)), Some(Some(span))) = (&self.main, self.spans.get(&Item::Func(func))) else {
+        let (Some((cfg, written)), Some(&Some([first, last]))) = (&self.main, self.spans.get(&func.into())) else {
             return false;
         };
-        written.at(cfg, global, Place { block: span[1], index: usize::MAX }).any(|&write| cfg.dominates(write, span[0]))
+        written.at(cfg, global, last).any(|write| write.dominates(first, cfg))
     }
 
     /// The reads that still have a check, and need none.
     pub(crate) fn safe_reads(&self, module: &Module) -> Vec<(Func, Place)> {
-        let is_checked = |inst: &groat_ir::Inst| matches!(inst.op, Op::GetGlobal(global) if !inst.unchecked && module[global].initial.is_none());
+        let is_checked =
+            |inst: &Inst| matches!(inst.op, Op::GetGlobal(_)) && Effects::of(module, inst).any(Effects::TRAPS);
         let mut reads = Vec::new();
         for (func, body) in bodies(module).filter(|(_, body)| body.insts().any(is_checked)) {
             let (cfg, mut accessed) = (Cfg::new(body), FxHashMap::<Global, Place>::default());

@@ -5,7 +5,7 @@ use groat_ir::{Block, Body, Cfg, Inst};
 use smallvec::SmallVec;
 
 /// The point before an instruction, by its index, or before the terminator, which has the index after the last.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
     pub(crate) block: Block,
     pub(crate) index: usize,

@@ -1,7 +1,7 @@
 //! Which items the roots reach, and through what.
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Const, ConstKind, Constant, Func, Global, Module, Op};
+use groat_ir::{Const, ConstKind, Constant, ExternEffects, Func, Global, Linkage, Module, Op};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -147,6 +147,12 @@ impl References {
     /// Whether a closure, a thunk or a foreign address refers to `func`.
     pub(crate) fn is_held(&self, func: Func) -> bool {
         self.uses[func].held
+    }
+
+    /// Whether `main` may start while the program is running: from the program itself, or from a host that it calls.
+    pub(crate) fn may_reenter(&self, module: &Module, main: Func) -> bool {
+        let calls_back = |&func: &Func| module[func].linkage == Linkage::Extern(ExternEffects::Any);
+        self.calls(main) > 0 || self.is_held(main) || self.bottom_up.iter().any(calls_back)
     }
 
     /// Whether a cycle of mentions was first entered at `func`, or it may reach itself through what it captures.

@@ -1,6 +1,7 @@
 //! Takes a level of indirection out of globals, which is how frontends keep their top-level variables.
 //!
-//! - A global that only `main` uses becomes a variable of `main`.
+//! - A global that only `main` uses becomes a variable of `main`. If one run may read what the last one left, the
+//!   variable starts from the global, and the writes go to both.
 //! - A global that is written once, with a cell that gets no other name, becomes one global for each field.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -24,22 +25,19 @@ struct Accesses {
 /// Says whether anything changed.
 pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool {
     let Some(main) = module.main().filter(|_| module.globals().next().is_some()) else { return false };
-    let references = References::new(module);
-    if references.calls(main) > 0 || references.is_held(main) {
+    if References::new(module).may_reenter(module, main) {
         return false;
     }
     let mut accesses = SecondaryMap::<Global, Accesses>::new();
     for (func, body) in bodies(module) {
-        for block in body.blocks() {
-            for (index, inst) in body[block].insts.iter().enumerate() {
-                let (Op::GetGlobal(global) | Op::SetGlobal(global)) = inst.op else { continue };
-                let accesses = &mut accesses[global];
-                accesses.writes += usize::from(inst.op == Op::SetGlobal(global));
-                if func == main {
-                    accesses.in_main.push(Place { block, index });
-                } else if accesses.elsewhere.last() != Some(&func) {
-                    accesses.elsewhere.push(func);
-                }
+        for (place, inst) in body.blocks().flat_map(|block| Place::each(body, block)) {
+            let (Op::GetGlobal(global) | Op::SetGlobal(global)) = inst.op else { continue };
+            let accesses = &mut accesses[global];
+            accesses.writes += usize::from(inst.op == Op::SetGlobal(global));
+            if func == main {
+                accesses.in_main.push(place);
+            } else if accesses.elsewhere.last() != Some(&func) {
+                accesses.elsewhere.push(func);
             }
         }
     }
@@ -52,32 +50,41 @@ pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool
 
 fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Accesses>) -> bool {
     let cfg = Cfg::new(body);
-    let mut initial = Vec::new();
-    let mut changed = false;
+    let mut variables = FxHashMap::default();
+    let mut first_reads = Vec::new();
     for (global, decl) in module.globals().filter(|&(global, _)| accesses[global].elsewhere.is_empty()) {
         let places = &accesses[global].in_main;
-        let Some(&first) = places.first() else { continue };
-        let written_first = body[first.block].insts[first.index].op == Op::SetGlobal(global)
-            && places.iter().all(|&place| first.dominates(place, &cfg));
-        if !written_first && decl.initial.is_none() {
-            continue;
+        let is_read = |place: &Place| body[place.block].insts[place.index].op == Op::GetGlobal(global);
+        let Some(first) = places.first() else { continue };
+        let is_written_first = !is_read(first) && places.iter().all(|&place| first.dominates(place, &cfg));
+        let is_read_later = places.iter().any(|place| is_read(place) && place.block != Block::ENTRY);
+        if is_written_first || is_read_later && decl.initial.is_some() {
+            let variable = body.add_local(decl.ty, Some(module.symbol(&decl.name)));
+            variables.insert(global, variable);
+            let read = Inst::new(Op::GetGlobal(global), [], Some(variable), decl.loc);
+            first_reads.extend((!is_written_first).then_some(read));
         }
-        let variable = body.add_local(decl.ty, Some(module.symbol(&decl.name)));
-        initial.extend(decl.initial.map(|value| assign(module, variable, value.into(), decl.loc)));
-        for place in places {
-            let inst = &mut body[place.block].insts[place.index];
-            *inst = match inst.result {
-                Some(result) => assign(module, result, variable.into(), inst.loc),
-                None => assign(module, variable, inst.args[0], inst.loc),
-            };
+    }
+    if variables.is_empty() {
+        return false;
+    }
+    // A global that is no longer read goes, with its writes.
+    for block in body.blocks() {
+        for inst in std::mem::take(&mut body[block].insts) {
+            match (inst.op, inst.result) {
+                (Op::GetGlobal(global), Some(result)) if let Some(&variable) = variables.get(&global) => {
+                    body[block].insts.push(assign(module, result, variable.into(), inst.loc));
+                }
+                (Op::SetGlobal(global), _) if let Some(&variable) = variables.get(&global) => {
+                    body[block].insts.extend([assign(module, variable, inst.args[0], inst.loc), inst]);
+                }
+                _ => body[block].insts.push(inst),
+            }
         }
-        changed = true;
     }
-    if changed {
-        body[Block::ENTRY].insts.splice(0..0, initial);
-        repair_ssa(body);
-    }
-    changed
+    body[Block::ENTRY].insts.splice(0..0, first_reads);
+    repair_ssa(body);
+    true
 }
 
 fn split_cells(

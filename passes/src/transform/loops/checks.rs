@@ -71,7 +71,7 @@ impl Settled {
 
     /// Whether the check or branch at `place` is gone.
     pub(super) fn removes(&self, place: Place) -> bool {
-        let first = self.verdicts.partition_point(|(at, _)| (at.block, at.index) < (place.block, place.index));
+        let first = self.verdicts.partition_point(|&(at, _)| at < place);
         self.verdicts.get(first).is_some_and(|&(at, verdict)| at == place && verdict != Verdict::Unsigned)
     }
 
