@@ -19,10 +19,23 @@ enum Fact {
     Equals(Literal),
 }
 
+/// Tells the twins of one run of `specialize` from other selects. See Note: twins, there.
+///
+/// It holds their condition: a constant `false` that was declared for that run, and that no other code can mention.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Twins(pub(crate) Option<Const>);
+
+impl Twins {
+    pub(crate) fn include(self, inst: &Inst) -> bool {
+        inst.op == Op::Select && self.0.is_some_and(|condition| inst.args[0] == condition.into())
+    }
+}
+
 /// What is known of the values of a body in normal form.
 pub(crate) struct Known<'a> {
     module: &'a Module,
     cfg: &'a Cfg,
+    twins: Twins,
     definitions: SecondaryMap<Local, Option<Construction>>,
     /// What holds in a block and those that it dominates, in the order of the blocks.
     facts: SecondaryMap<Local, Vec<(Block, Fact)>>,
@@ -30,11 +43,12 @@ pub(crate) struct Known<'a> {
 
 impl<'a> Known<'a> {
     /// Knows nothing yet. Show it the blocks in order, through `enter` and `define`.
-    pub(crate) fn empty(module: &'a Module, body: &Body, cfg: &'a Cfg) -> Self {
+    pub(crate) fn empty(module: &'a Module, body: &Body, cfg: &'a Cfg, twins: Twins) -> Self {
         let locals = body.locals().len();
         Self {
             module,
             cfg,
+            twins,
             definitions: SecondaryMap::with_capacity(locals),
             facts: SecondaryMap::with_capacity(locals),
         }
@@ -42,7 +56,11 @@ impl<'a> Known<'a> {
 
     /// Knows a whole body. Its answers hold at the end of a block.
     pub(crate) fn new(module: &'a Module, body: &Body, cfg: &'a Cfg) -> Self {
-        let mut known = Self::empty(module, body, cfg);
+        Self::with_twins(module, body, cfg, Twins::default())
+    }
+
+    pub(crate) fn with_twins(module: &'a Module, body: &Body, cfg: &'a Cfg, twins: Twins) -> Self {
+        let mut known = Self::empty(module, body, cfg, twins);
         for &block in cfg.preorder() {
             known.enter(body, block);
             body[block].insts.iter().for_each(|inst| known.define(inst, block));
@@ -77,7 +95,7 @@ impl<'a> Known<'a> {
     pub(crate) fn define(&mut self, inst: &Inst, block: Block) {
         let Some(result) = inst.result else { return };
         self.definitions[result] = match (inst.op, &inst.args[..]) {
-            (_, &[_, rebuilt, _]) if is_twin(inst) => self.construction(rebuilt, block),
+            (_, &[_, rebuilt, _]) if self.twins.include(inst) => self.construction(rebuilt, block),
             _ => Some(Construction { op: inst.op, args: inst.args.clone() }),
         };
         if let (Op::Unbox, &[Value::Local(boxed)]) = (inst.op, &inst.args[..]) {
@@ -158,11 +176,6 @@ impl<'a> Known<'a> {
 fn arm_to<K: Copy>(arms: &[(K, groat_ir::Edge)], block: Block) -> Option<K> {
     let found = arms.binary_search_by_key(&block, |(_, edge)| edge.block).ok();
     found.or_else(|| arms.iter().position(|(_, edge)| edge.block == block)).map(|arm| arms[arm].0)
-}
-
-/// Whether `inst` says that two values are the same. See Note: twins, in `specialize`.
-pub(crate) fn is_twin(inst: &Inst) -> bool {
-    inst.op == Op::Select && inst.unchecked
 }
 
 /// The value behind any names. A cycle of constants always passes through a constructor.

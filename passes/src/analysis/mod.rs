@@ -21,7 +21,7 @@ use digest::Digest;
 pub use effects::{Effects, Summaries};
 pub(crate) use graph::Graph;
 pub(crate) use initialization::Initialization;
-pub(crate) use known::{Construction, Known, is_twin, unnamed};
+pub(crate) use known::{Construction, Known, Twins, unnamed};
 pub(crate) use loops::latches;
 pub use loops::{Loop, Loops};
 pub(crate) use place::{Place, Scoped};

@@ -14,8 +14,19 @@ use smallvec::SmallVec;
 
 use super::{Cursor, jump};
 
+/// Where the blocks of a body went.
+pub(crate) struct Renumbering(Cfg);
+
+impl Renumbering {
+    /// Gives blocks their new numbers, and drops those that have gone.
+    pub(crate) fn apply(&self, blocks: &mut Vec<Block>) {
+        blocks.retain(|&block| self.0.is_reachable(block));
+        blocks.iter_mut().for_each(|block| *block = Block::new(self.0.position(*block)));
+    }
+}
+
 /// Puts a valid body in normal form, and drops its unused locals. Only reachable blocks need be valid.
-pub(crate) fn normalize(module: &Module, body: &mut Body) {
+pub(crate) fn normalize(module: &Module, body: &mut Body) -> Renumbering {
     for block in body.blocks() {
         if body[block].insts.iter().any(|inst| hides_control(body, inst)) {
             expose_control(module, body, block);
@@ -29,7 +40,7 @@ pub(crate) fn normalize(module: &Module, body: &mut Body) {
             split_edges(body, block, &entries, &mut aliases);
         }
     }
-    renumber(body, aliases);
+    renumber(body, aliases)
 }
 
 fn hides_control(body: &Body, inst: &Inst) -> bool {
@@ -141,7 +152,7 @@ fn split_edges(body: &mut Body, block: Block, entries: &SecondaryMap<Block, u32>
 }
 
 /// Moves the reachable blocks to a new body, in order.
-pub(crate) fn renumber(body: &mut Body, aliases: Aliases) {
+pub(crate) fn renumber(body: &mut Body, aliases: Aliases) -> Renumbering {
     let cfg = Cfg::new(body);
     let locals = cfg.preorder().iter().map(|&block| body[block].params.len() + body[block].insts.len()).sum();
     let mut old = replace(body, Body::with_capacity(cfg.preorder().len(), locals));
@@ -160,6 +171,7 @@ pub(crate) fn renumber(body: &mut Body, aliases: Aliases) {
         }
         body[block].terminator.edges_mut().for_each(|edge| edge.block = Block::new(cfg.position(edge.block)));
     }
+    Renumbering(cfg)
 }
 
 fn resolve(mut value: Value, aliases: &Aliases, renamed: &mut Aliases) -> Value {

@@ -21,7 +21,7 @@ pub(crate) fn edit_each<R: Send>(
     module: &mut Module,
     context: &Context,
     functions: &[Func],
-    change: impl Fn(&Module, Func, &mut Body) -> R + Sync,
+    change: impl Fn(&Module, &mut Body) -> R + Sync,
 ) -> Vec<R> {
     let lend = |&func: &Func| (func, module[func].body.take().expect("only a function with code is edited"), None);
     let mut jobs: Vec<(Func, Body, Option<R>)> = functions.iter().map(lend).collect();
@@ -35,7 +35,7 @@ pub(crate) fn edit_each<R: Send>(
     queue.sort_by_key(|(_, body, _)| Reverse(body.blocks().len().ilog2()));
     let queue = Mutex::new(queue.into_iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let work = || std::iter::from_fn(next).for_each(|(func, body, result)| *result = Some(change(module, *func, body)));
+    let work = || std::iter::from_fn(next).for_each(|(_, body, result)| *result = Some(change(module, body)));
     thread::scope(|scope| {
         // The share of a thread that cannot be started falls to the others.
         (1..threads).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, work)));

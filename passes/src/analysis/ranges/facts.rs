@@ -51,7 +51,7 @@ impl<'a> Ranges<'a> {
                 this.learn(relation, Place::start(block), from_check);
             }
             for (place, inst) in Place::each(body, block) {
-                if let Some(relation) = Relation::of_check(module, body, inst).filter(|_| !inst.unchecked) {
+                if let Some(relation) = Relation::of_check(module, body, inst) {
                     this.learn(relation, place.next(), true);
                 }
                 if let Some((result, form)) = inst.result.zip(this.exact_form(inst, place.next())) {

@@ -46,10 +46,7 @@ impl Types {
             extent.depth + LARGEST_UNNAMED <= limits::TYPE_DEPTH && extent.size <= limits::TYPE_SIZE / LARGEST_UNNAMED
         };
         let largest_unnamed = if flow.classes().all(has_room) { LARGEST_UNNAMED } else { 1 };
-        let is_value = |decl: &TypeDecl| !matches!(decl.def, TypeDef::Class { .. });
-        let existing = module.decls().filter(|(_, decl)| is_value(decl));
-        let decls = existing.map(|(handle, decl)| ((decl.name.clone(), decl.def.clone()), handle)).collect();
-        let (types, cycles) = (Self(SecondaryMap::new()), FxHashMap::default());
+        let (types, decls, cycles) = (Self(SecondaryMap::new()), FxHashMap::default(), FxHashMap::default());
         let mut namer = Namer { module, flow, plan, types, decls, cycles, largest_unnamed };
         namer.name_all();
         namer.types
@@ -79,13 +76,16 @@ enum Link {
 /// For each member of a cycle: its old type, its change, and its parts.
 type Cycle = Vec<(Type, Option<Change>, Vec<(Option<Part>, Link)>)>;
 
+/// What a new declaration is made from: the old type, its change, and the types of the new fields.
+type Derivation = (Type, Option<Change>, Vec<Type>);
+
 struct Namer<'a> {
     module: &'a mut Module,
     flow: &'a Flow,
     plan: Plan,
     types: Types,
-    /// The structs and enums by name and definition, so that classes which come out the same share one.
-    decls: FxHashMap<(String, TypeDef), Decl>,
+    /// The new structs and enums, so that classes which come out the same share one.
+    decls: FxHashMap<Derivation, Decl>,
     /// The same for classes that contain one another: the members of the first cycle of each shape.
     cycles: FxHashMap<Cycle, Vec<Class>>,
     largest_unnamed: u32,
@@ -171,10 +171,18 @@ impl Namer<'_> {
         };
         self.types.0[class] = Some(unnamed.unwrap_or_else(|| {
             let decl = self.declaration(class);
-            let key = (decl.name.clone(), decl.def.clone());
+            let key = self.derivation(class, &decl);
             let handle = *self.decls.entry(key).or_insert_with(|| self.module.add_decl(decl));
             (self.declared_form(class), self.module.named_type(handle, &[]))
         }));
+    }
+
+    fn derivation(&self, class: Class, decl: &TypeDecl) -> Derivation {
+        let fields = match &decl.def {
+            TypeDef::Enum(variants) => variants.iter().flat_map(|variant| &variant.fields).copied().collect(),
+            TypeDef::Struct(fields) | TypeDef::Class { fields, .. } => fields.iter().map(|field| field.ty).collect(),
+        };
+        (self.flow.ty(class), self.plan[class].clone(), fields)
     }
 
     fn same_around_new_parts(&self, class: Class) -> Type {
@@ -229,7 +237,7 @@ impl Namer<'_> {
         unnamed.into_iter().for_each(|class| self.name(class));
         for (class, handle) in declared.into_iter().zip(handles) {
             let decl = self.declaration(class);
-            self.decls.insert((decl.name.clone(), decl.def.clone()), handle);
+            self.decls.insert(self.derivation(class, &decl), handle);
             self.module[handle] = decl;
         }
     }

@@ -18,7 +18,7 @@ mod small;
 use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Module, Terminator};
 
-use crate::analysis::{Effects, Loops, References, Summaries};
+use crate::analysis::{Effects, Loops, References, Summaries, Twins};
 use crate::context::Context;
 use crate::edit::{jump, splice};
 use crate::transform::simplify::settle;
@@ -26,7 +26,7 @@ pub(crate) use small::Inliner;
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let references = References::new(module);
-    let mut inliner = Inliner::new(module, &references);
+    let mut inliner = Inliner::new(module, &references, Twins::default());
     for &func in references.bottom_up() {
         inliner.inline_into(module, context, func);
     }

@@ -4,10 +4,10 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Func, Inlining, Module};
 
 use super::{blocks_in_loops, inline_call, may_dissolve};
-use crate::analysis::{Effects, References, Summaries, call_size, direct_callee, size};
+use crate::analysis::{Effects, References, Twins, call_size, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
-use crate::transform::simplify::simplify;
+use crate::transform::simplify::Simplifier;
 
 /// Inlining a call can make a call through a closure direct, which may then be inlined in turn.
 const MAX_ROUNDS: usize = 10;
@@ -34,18 +34,23 @@ struct Site {
 
 /// Inlines small callees into one function at a time.
 pub(crate) struct Inliner {
-    summaries: Summaries,
+    simplifier: Simplifier,
     recursive: SecondaryMap<Func, bool>,
     runs_once: SecondaryMap<Func, bool>,
     measures: SecondaryMap<Func, Option<Measure>>,
 }
 
 impl Inliner {
-    pub(crate) fn new(module: &Module, references: &References) -> Self {
+    pub(crate) fn new(module: &Module, references: &References, twins: Twins) -> Self {
         let mut recursive = SecondaryMap::new();
         references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
         let runs_once = find_run_once(module, references);
-        Self { summaries: Summaries::new(module), recursive, runs_once, measures: SecondaryMap::new() }
+        Self {
+            simplifier: Simplifier { twins, ..Simplifier::new(module) },
+            recursive,
+            runs_once,
+            measures: SecondaryMap::new(),
+        }
     }
 
     /// Treats a new copy of a function as the original is treated.
@@ -59,7 +64,7 @@ impl Inliner {
 
     /// Simplifies a function that has been edited, and inlines into it.
     pub(crate) fn refresh(&mut self, module: &mut Module, context: &mut Context, func: Func) {
-        edit(module, func, |module, body| simplify(module, body, &self.summaries));
+        edit(module, func, |module, body| self.simplifier.simplify(module, body, &mut vec![]));
         self.inline_into(module, context, func);
     }
 
@@ -105,7 +110,7 @@ impl Inliner {
             inlined = true;
         }
         if inlined {
-            simplify(module, body, &self.summaries);
+            self.simplifier.simplify(module, body, &mut vec![]);
             context.refund(expected.saturating_sub(size(body)));
             context.note_change();
         }
@@ -117,12 +122,12 @@ impl Inliner {
         let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
         let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
         let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);
-        let (attributes, effects) = (module[callee].attributes, self.summaries.function(callee));
+        let (attributes, effects) = (module[callee].attributes, self.simplifier.summaries.function(callee));
         // Straight-line code may fold to a constant that hot code then uses. Anything longer is not worth a copy.
         let is_setup = site.runs_once && effects.any(Effects::DIVERGES);
         let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
-            _ if calls_itself || !may_dissolve(module, &self.summaries, callee) => return None,
+            _ if calls_itself || !may_dissolve(module, &self.simplifier.summaries, callee) => return None,
             _ if self.recursive[callee] => return None,
             Inlining::Always => usize::MAX,
             _ if site.runs_once && site.is_full => site.size,

@@ -40,7 +40,13 @@ fn outer_latches(module: &Module, body: &Body, cfg: &Cfg, header: Block) -> Vec<
 }
 
 /// Gives each loop a single way in, and says whether one lacked it. The body stays in normal form.
-pub(super) fn add_preheaders(module: &Module, body: &mut Body, cfg: &Cfg, loops: &Loops) -> bool {
+pub(super) fn add_preheaders(
+    module: &Module,
+    body: &mut Body,
+    cfg: &Cfg,
+    loops: &Loops,
+    followed: &mut Vec<Block>,
+) -> bool {
     let mut changed = false;
     for header in loops.inside_out().map(|this| loops.header(this)) {
         let (entries, outer) = (Vec::from_iter(entries(cfg, header)), outer_latches(module, body, cfg, header));
@@ -54,7 +60,7 @@ pub(super) fn add_preheaders(module: &Module, body: &mut Body, cfg: &Cfg, loops:
         changed |= target != header;
     }
     if changed {
-        normalize(module, body);
+        normalize(module, body).apply(followed);
     }
     changed
 }
@@ -168,7 +174,7 @@ fn can_move(inst: &Inst) -> bool {
         _ if inst.rec => false,
         // An address that has become a number no longer keeps its object alive.
         Op::Convert(op) => op != ConvertOp::Bitcast,
-        Op::Select => !inst.unchecked,
+        Op::Select => true,
         Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Math(_) | Op::Field(_) | Op::Unbox | Op::Length => true,
         Op::Get(_) | Op::Load | Op::GetGlobal(_) | Op::Upcast | Op::Downcast | Op::InstanceOf(_) => true,
         _ => false,

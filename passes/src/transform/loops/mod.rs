@@ -24,15 +24,15 @@ mod hoist;
 mod memory;
 mod version;
 
-use groat_ir::{Body, Cfg, Func, Loc, Module, Op};
+use groat_ir::{Block, Body, Cfg, Func, Loc, Module, Op};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{
-    Initialization, Intervals, Item, Loops, Outside, Place, Ranges, References, Summaries, bodies, direct_callee,
+    Initialization, Intervals, Item, Loops, Outside, Place, Ranges, References, bodies, direct_callee,
 };
 use crate::context::Context;
 use crate::edit::edit;
-use crate::transform::simplify::simplify;
+use crate::transform::simplify::Simplifier;
 use memory::Memory;
 
 /// Hoisting a row out of a loop lets the checks on that row be versioned, so each round serves one more dimension.
@@ -42,7 +42,7 @@ const MAX_ROUNDS: usize = 3;
 struct Program<'a> {
     references: References,
     initialization: Initialization,
-    summaries: &'a Summaries,
+    simplifier: &'a Simplifier,
     memory: Memory<'a>,
     outside: Outside,
     /// The functions whose callers have not all been seen by the time that they are.
@@ -71,10 +71,10 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let written = |inst: &groat_ir::Inst| if let Op::SetGlobal(global) = inst.op { Some(global) } else { None };
     let main = module.main();
     let others = bodies(module).filter(|&(func, _)| Some(func) != main);
-    let summaries = Summaries::new(module);
+    let simplifier = Simplifier::new(module);
     let mut program = Program {
-        summaries: &summaries,
-        memory: Memory::new(module, summaries.calls()),
+        simplifier: &simplifier,
+        memory: Memory::new(module, simplifier.summaries.calls()),
         outside: Outside::default(),
         open: groups.iter().filter(|group| group.len() > 1).flatten().copied().collect(),
         shared: others.flat_map(|(_, body)| body.insts().filter_map(written)).collect(),
@@ -100,9 +100,9 @@ impl Program<'_> {
         body: &mut Body,
         remarks: &mut Remarks,
     ) -> bool {
-        let mut changed = false;
+        let (mut changed, mut fallbacks) = (false, Vec::new());
         for round in 0..=MAX_ROUNDS {
-            let (cfg, loops) = self.move_loads(module, func, body, &mut changed);
+            let (cfg, loops) = self.move_loads(module, func, body, &mut fallbacks, &mut changed);
             let ranges = Ranges::new(Intervals::new(module, func, body, &cfg, &self.outside));
             if round == 0 {
                 self.export_bounds(module, func, body, &ranges.intervals);
@@ -110,7 +110,15 @@ impl Program<'_> {
             remarks.missed.clear();
             let settled = checks::settle(module, body, &ranges);
             let may_copy = round < MAX_ROUNDS && !module[func].attributes.cold;
-            let planner = version::Planner { module, body, cfg: &cfg, loops: &loops, ranges: &ranges, may_copy };
+            let planner = version::Planner {
+                module,
+                body,
+                cfg: &cfg,
+                loops: &loops,
+                ranges: &ranges,
+                fallbacks: &fallbacks,
+                may_copy,
+            };
             let versions = planner.plan(context, &settled, remarks);
             if settled.is_empty() && versions.is_empty() {
                 break;
@@ -118,8 +126,8 @@ impl Program<'_> {
             changed = true;
             let again = !versions.is_empty() || settled.opens_hoisting(body, &loops);
             settled.apply(module, body);
-            version::apply(module, body, &loops, versions);
-            simplify(module, body, &self.summaries);
+            version::apply(module, body, &loops, &versions, &mut fallbacks);
+            self.simplifier.simplify(module, body, &mut fallbacks);
             if !again {
                 break;
             }
@@ -129,7 +137,14 @@ impl Program<'_> {
 
     /// Forwards and hoists, each of which can give the other more to do. Leaves each loop with one way in, and gives
     /// the body's graph and loops.
-    fn move_loads(&self, module: &Module, func: Func, body: &mut Body, changed: &mut bool) -> (Cfg, Loops) {
+    fn move_loads(
+        &self,
+        module: &Module,
+        func: Func,
+        body: &mut Body,
+        followed: &mut Vec<Block>,
+        changed: &mut bool,
+    ) -> (Cfg, Loops) {
         let analyse = |body: &Body| {
             let cfg = Cfg::new(body);
             (Loops::new(&cfg), cfg)
@@ -137,7 +152,7 @@ impl Program<'_> {
         let mut rounds = 0..MAX_ROUNDS;
         loop {
             let (mut loops, mut cfg) = analyse(body);
-            if hoist::add_preheaders(module, body, &cfg, &loops) {
+            if hoist::add_preheaders(module, body, &cfg, &loops, followed) {
                 (loops, cfg) = analyse(body);
                 *changed = true;
             }
@@ -151,7 +166,7 @@ impl Program<'_> {
             if !(site.hoist(body, &self.outside) || forwarded) {
                 return (cfg, loops);
             }
-            simplify(module, body, &self.summaries);
+            self.simplifier.simplify(module, body, followed);
             *changed = true;
         }
     }

@@ -3,7 +3,7 @@
 //! When the test fails the original loop runs, and fails in the right turn, with the earlier effects done.
 
 use groat_ir::{Block, Body, Cfg, Edge, Loc, Module, Op, Terminator};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Remarks;
 use super::checks::{self, Settled, Verdict};
@@ -12,9 +12,6 @@ use super::hoist::preheader;
 use crate::analysis::{Effects, Kind, Loop, Loops, Place, Ranges, Relation, block_size};
 use crate::context::Context;
 use crate::edit::{Cursor, repair_ssa};
-
-/// The label of an original loop, which tells later rounds that it hardly ever runs.
-const CHECKED: &str = "checked";
 
 /// A check must be at least this share of a loop, or its removal would not be noticed.
 const SIZE_PER_CHECK: usize = 40;
@@ -40,14 +37,16 @@ pub(super) struct Planner<'a> {
     pub(super) cfg: &'a Cfg,
     pub(super) loops: &'a Loops,
     pub(super) ranges: &'a Ranges<'a>,
+    /// The headers of the loops that only run when a guard has failed.
+    pub(super) fallbacks: &'a [Block],
     pub(super) may_copy: bool,
 }
 
 impl Planner<'_> {
     pub(super) fn plan(&self, context: &mut Context, settled: &Settled, remarks: &mut Remarks) -> Vec<Version> {
-        let is_original =
-            |this| self.body[self.loops.header(this)].name.is_some_and(|n| self.module.text(n) == CHECKED);
-        let candidates = self.loops.inside_out().filter(|&this| self.loops.is_innermost(this) && !is_original(this));
+        let fallbacks: FxHashSet<Loop> = self.fallbacks.iter().filter_map(|&it| self.loops.headed_by(it)).collect();
+        let candidates =
+            self.loops.inside_out().filter(|&this| self.loops.is_innermost(this) && !fallbacks.contains(&this));
         candidates.filter_map(|this| self.plan_loop(context, this, settled, remarks)).collect()
     }
 
@@ -133,8 +132,9 @@ impl Check {
     }
 }
 
-pub(super) fn apply(module: &Module, body: &mut Body, loops: &Loops, versions: Vec<Version>) {
-    for Version { original, preheader, guard, removed } in &versions {
+/// Adds the header of each original loop to `fallbacks`.
+pub(super) fn apply(module: &Module, body: &mut Body, loops: &Loops, versions: &[Version], fallbacks: &mut Vec<Block>) {
+    for Version { original, preheader, guard, removed } in versions {
         let copies: FxHashMap<Block, Block> = loops.blocks(*original).iter().map(|&b| (b, body.add_block())).collect();
         for block in loops.blocks(*original) {
             let mut copy = body[*block].clone();
@@ -145,7 +145,8 @@ pub(super) fn apply(module: &Module, body: &mut Body, loops: &Loops, versions: V
             checks::apply(module, body, Place { block: copies[&check.place.block], ..check.place }, check.verdict);
         }
         let Terminator::Jump(otherwise) = body[*preheader].terminator.clone() else { continue };
-        body[otherwise.block].name = Some(module.symbol(CHECKED));
+        body[otherwise.block].name = Some(module.symbol("checked"));
+        fallbacks.push(otherwise.block);
         let mut at = Cursor::new(module, body, *preheader);
         let (condition, then) = (guard.emit(&mut at), Edge::new(copies[&otherwise.block], otherwise.args.clone()));
         at.end(Terminator::Branch { condition, then, otherwise });

@@ -10,7 +10,7 @@ use groat_ir::{
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Change, arithmetic};
-use crate::analysis::{Construction, Effects, Known, Summaries, is_twin, unnamed};
+use crate::analysis::{Construction, Effects, Known, Summaries, Twins, unnamed};
 use crate::edit::{jump, unreachable};
 
 /// How many nodes a folded constant may have for each operand. Constants print as trees, so sharing must not hide
@@ -22,6 +22,7 @@ struct Folder<'a> {
     body: &'a mut Body,
     cfg: &'a Cfg,
     summaries: &'a Summaries,
+    twins: Twins,
     known: Known<'a>,
     replaced: SecondaryMap<Local, Option<Value>>,
     /// The latest value of each computation. Once the walk has left its block's subtree it is never needed again.
@@ -34,13 +35,13 @@ struct Folder<'a> {
 }
 
 /// Afterwards each block is still entered by jumps or by one other edge, and those that are cut off are empty.
-pub(super) fn fold(module: &Module, body: &mut Body, cfg: &Cfg, summaries: &Summaries) -> Change {
+pub(super) fn fold(module: &Module, body: &mut Body, cfg: &Cfg, summaries: &Summaries, twins: Twins) -> Change {
     let (locals, blocks) = (body.locals().len(), body.blocks().len());
     let (replaced, entered) = (SecondaryMap::with_capacity(locals), SecondaryMap::with_capacity(blocks));
     let (available, returned) = (FxHashMap::with_capacity_and_hasher(locals / 2, FxBuildHasher), FxHashMap::default());
-    let (known, block, change) = (Known::empty(module, body, cfg), Block::ENTRY, Change::Nothing);
+    let (known, block, change) = (Known::empty(module, body, cfg, twins), Block::ENTRY, Change::Nothing);
     let mut folder =
-        Folder { module, body, cfg, summaries, known, replaced, available, returned, entered, block, change };
+        Folder { module, body, cfg, summaries, twins, known, replaced, available, returned, entered, block, change };
     for &block in cfg.preorder() {
         folder.visit(block);
     }
@@ -131,7 +132,7 @@ impl Folder<'_> {
             let (boxed, args) = (inst.args[0], Values::from([result.into()]));
             let key = (Construction { op: Op::Box, args }, self.module.type_of(self.body, boxed));
             self.available.insert(key, (self.block, boxed));
-        } else if let Some(rebuilt) = self.known.definition(result.into()).filter(|_| is_twin(inst)) {
+        } else if let Some(rebuilt) = self.known.definition(result.into()).filter(|_| self.twins.include(inst)) {
             self.available.insert((rebuilt.clone(), ty), (self.block, result.into()));
         }
         true
@@ -164,7 +165,7 @@ impl Folder<'_> {
             Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Convert(_) => {
                 arithmetic::fold(module, self.body, &self.known, block, inst, ty)
             }
-            Op::Select if is_twin(inst) => None,
+            Op::Select if self.twins.include(inst) => None,
             Op::Select => match self.known.literal(first?, block) {
                 Some(chosen) => Some(inst.args[if chosen == true.into() { 1 } else { 2 }]),
                 None if inst.args[1..] == [true, false].map(|answer| module.literal(answer).into()) => first,

@@ -20,9 +20,9 @@ mod params;
 mod shortcuts;
 mod thread;
 
-use groat_ir::{Body, Cfg, Module};
+use groat_ir::{Block, Body, Cfg, Func, Module};
 
-use crate::analysis::{Summaries, functions};
+use crate::analysis::{Summaries, Twins, functions};
 use crate::context::Context;
 use crate::edit::{edit_each, normalize, remove_unreachable_items};
 pub(crate) use dead::remove_dead_signatures;
@@ -49,11 +49,14 @@ impl Change {
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    let summaries = Summaries::new(module);
-    let all = functions(module);
-    if edit_each(module, context, &all, |module, _, body| shrink(module, body, &summaries)).contains(&true) {
+    if shrink_each(module, context, &functions(module)) {
         context.note_change();
     }
+}
+
+fn shrink_each(module: &mut Module, context: &Context, functions: &[Func]) -> bool {
+    let simplifier = Simplifier::new(module);
+    edit_each(module, context, functions, |module, body| simplifier.shrink(module, body, &mut vec![])).contains(&true)
 }
 
 /// Simplifies the functions that have been touched, and removes the items that are no longer used.
@@ -62,9 +65,8 @@ pub(crate) fn settle(module: &mut Module, context: &mut Context) {
     while context.take_unswept() {
         touched.retain(|&func| module.function(func).is_some());
         if !touched.is_empty() {
-            edit_each(module, context, &touched, |module, _, body| normalize(module, body));
-            let summaries = Summaries::new(module);
-            edit_each(module, context, &touched, |module, _, body| shrink(module, body, &summaries));
+            edit_each(module, context, &touched, |module, body| drop(normalize(module, body)));
+            shrink_each(module, context, &touched);
         }
         remove_unreachable_items(module, context);
         touched = context.take_touched();
@@ -74,34 +76,46 @@ pub(crate) fn settle(module: &mut Module, context: &mut Context) {
     }
 }
 
-/// Puts any valid body in normal form, and simplifies it.
-pub(crate) fn simplify(module: &Module, body: &mut Body, summaries: &Summaries) {
-    normalize(module, body);
-    shrink(module, body, summaries);
+/// Simplifies one body at a time, with what is known of the whole module.
+pub(crate) struct Simplifier {
+    pub(crate) summaries: Summaries,
+    pub(crate) twins: Twins,
 }
 
-/// Simplifies a body that is in normal form, and says whether it changed.
-fn shrink(module: &Module, body: &mut Body, summaries: &Summaries) -> bool {
-    let mut cfg = Cfg::new(body);
-    let mut changed = false;
-    for _ in 0..MAX_ROUNDS {
-        let mut round = Change::Nothing;
-        let mut restore = |change: Change, body: &mut Body, cfg: &mut Cfg| {
-            round.raise(change);
-            if change == Change::Graph {
-                normalize(module, body);
-                *cfg = Cfg::new(body);
-            }
-        };
-        let folded = fold::fold(module, body, &cfg, summaries);
-        let merged = params::merge_equal(body, &cfg).max(params::merge_duplicates(body, &cfg));
-        restore(folded.max(merged).max(dead::remove_dead_code(module, body, summaries)), body, &mut cfg);
-        restore(shortcuts::take(module, body, &cfg), body, &mut cfg);
-        restore(thread::thread(module, body, &cfg), body, &mut cfg);
-        changed |= round > Change::Nothing;
-        if round <= Change::Code {
-            break;
-        }
+impl Simplifier {
+    pub(crate) fn new(module: &Module) -> Self {
+        Self { summaries: Summaries::new(module), twins: Twins::default() }
     }
-    changed
+
+    /// Puts any valid body in normal form, and simplifies it. The blocks in `followed` get their new numbers, or go.
+    pub(crate) fn simplify(&self, module: &Module, body: &mut Body, followed: &mut Vec<Block>) {
+        normalize(module, body).apply(followed);
+        self.shrink(module, body, followed);
+    }
+
+    /// Simplifies a body that is in normal form, and says whether it changed.
+    fn shrink(&self, module: &Module, body: &mut Body, followed: &mut Vec<Block>) -> bool {
+        let mut cfg = Cfg::new(body);
+        let mut changed = false;
+        for _ in 0..MAX_ROUNDS {
+            let mut round = Change::Nothing;
+            let mut restore = |change: Change, body: &mut Body, cfg: &mut Cfg| {
+                round.raise(change);
+                if change == Change::Graph {
+                    normalize(module, body).apply(followed);
+                    *cfg = Cfg::new(body);
+                }
+            };
+            let folded = fold::fold(module, body, &cfg, &self.summaries, self.twins);
+            let merged = params::merge_equal(body, &cfg).max(params::merge_duplicates(body, &cfg));
+            restore(folded.max(merged).max(dead::remove_dead_code(module, body, &self.summaries)), body, &mut cfg);
+            restore(shortcuts::take(module, body, &cfg), body, &mut cfg);
+            restore(thread::thread(module, body, &cfg, self.twins), body, &mut cfg);
+            changed |= round > Change::Nothing;
+            if round <= Change::Code {
+                break;
+            }
+        }
+        changed
+    }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Change;
 use super::fold::decide;
-use crate::analysis::Known;
+use crate::analysis::{Known, Twins};
 use crate::edit::{jump, repair_ssa};
 
 /// How many instructions may be copied for one join, unless it has hardly any.
@@ -23,7 +23,7 @@ enum Outcome {
     KnowsCallee,
 }
 
-pub(super) fn thread(module: &Module, body: &mut Body, cfg: &Cfg) -> Change {
+pub(super) fn thread(module: &Module, body: &mut Body, cfg: &Cfg, twins: Twins) -> Change {
     let is_candidate = |&join: &Block| {
         let (insts, entries) = (&body[join].insts, cfg.predecessors(join).len());
         let cheap = insts.len() <= FEW || insts.len() * entries <= MAX_COPIED;
@@ -33,7 +33,7 @@ pub(super) fn thread(module: &Module, body: &mut Body, cfg: &Cfg) -> Change {
     if joins.is_empty() {
         return Change::Nothing;
     }
-    let known = Known::new(module, body, cfg);
+    let known = Known::with_twins(module, body, cfg, twins);
     let mut threads = Vec::new();
     for join in joins {
         let outcomes: Vec<_> =

@@ -4,18 +4,18 @@
 //!
 //! A copy rebuilds each argument from its parts, so that `simplify` can see into it. If the copy then stored that
 //! argument, it would allocate what the caller had already. So it is also passed the original, and uses a *twin* of the
-//! two, spelt `unchecked select true, rebuilt, original`. A twin is known as the rebuilt value while copies are being
-//! made, and in the end is just the original. Where that goes unused, it is a dead argument.
+//! two: a select that is sure to choose the original. Only the analyses that this pass hands its [`Twins`] know it as the
+//! rebuilt value. To any other it folds as it reads, and where the original then goes unused, it is a dead argument.
 
 use groat_ir::{
-    Block, Body, Call, Callee, ConstKind, Continuation, Func, Function, Inst, Linkage, Literal, Module, Op, Terminator,
-    Type, TypeKind, Value,
+    Block, Body, Call, Callee, ConstKind, Continuation, Func, Function, Linkage, Literal, Module, Op, Terminator, Type,
+    TypeKind, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::pattern::Pattern;
-use crate::analysis::is_twin;
-use crate::edit::{Cursor, assign, jump, splice};
+use crate::analysis::Twins;
+use crate::edit::{Cursor, jump, splice};
 
 /// How many things that are known are listed in a copy's name.
 const MAX_NAME_PARTS: usize = 2;
@@ -66,7 +66,7 @@ impl Request {
         self.nodes().any(Pattern::needs_original)
     }
 
-    pub(super) fn instantiate(&self, module: &Module, base_name: &str) -> Function {
+    pub(super) fn instantiate(&self, module: &Module, base_name: &str, twins: Twins) -> Function {
         let mut function = module[self.callee].clone();
         let code = function.body.take().expect("only a function with code is copied");
         let mut body = Body::new();
@@ -76,7 +76,7 @@ impl Request {
         let mut args = Vec::new();
         for (pattern, &param) in self.patterns.iter().zip(code.params()) {
             let first = at.body.params().len();
-            args.push(rebuild(&mut at, pattern));
+            args.push(rebuild(&mut at, pattern, twins));
             for position in first..at.body.params().len() {
                 let part = at.body.params()[position];
                 at.body[part].name = code[param].name;
@@ -105,13 +105,13 @@ impl Request {
 }
 
 /// Adds the parameters for a pattern, in the order in which a site passes them, and gives the argument.
-fn rebuild(at: &mut Cursor, pattern: &Pattern) -> Value {
+fn rebuild(at: &mut Cursor, pattern: &Pattern, twins: Twins) -> Value {
     match *pattern {
         Pattern::Any(ty) => at.body.add_param(Block::ENTRY, ty, None).into(),
         Pattern::Literal(literal) => at.module.literal(literal).into(),
         Pattern::Named(constant) => at.module.named_const(constant, &[]).into(),
         Pattern::Built(op, ty, ref parts) => {
-            let parts: Vec<Value> = parts.iter().map(|part| rebuild(at, part)).collect();
+            let parts: Vec<Value> = parts.iter().map(|part| rebuild(at, part, twins)).collect();
             if let Some(constants) = parts.iter().map(|part| part.constant()).collect::<Option<_>>() {
                 return at.module.intern_const(ty, ConstKind::Build(op, constants)).into();
             }
@@ -119,12 +119,8 @@ fn rebuild(at: &mut Cursor, pattern: &Pattern) -> Value {
             if !pattern.needs_original() {
                 return rebuilt;
             }
-            let (original, twin) = (at.body.add_param(Block::ENTRY, ty, None), at.body.add_local(ty, None));
-            let mut inst =
-                Inst::new(Op::Select, [at.module.literal(true).into(), rebuilt, original.into()], Some(twin), at.loc);
-            inst.unchecked = true;
-            at.push(inst);
-            twin.into()
+            let original = at.body.add_param(Block::ENTRY, ty, None);
+            twins.0.map_or(original.into(), |never| at.emit(Op::Select, [never.into(), rebuilt, original.into()], ty))
         }
     }
 }
@@ -143,16 +139,4 @@ fn finish(at: &mut Cursor, results: &mut Vec<Type>) -> Continuation {
     at.body[next].terminator = Terminator::Call(Call { callee, args, continuation: Continuation::Tail });
     *results = gives;
     Continuation::Next { next: next.into(), handler: None }
-}
-
-/// Makes each twin its original, and says whether there was one.
-pub(super) fn resolve_twins(module: &Module, body: &mut Body) -> bool {
-    let mut found = false;
-    for block in body.blocks() {
-        for inst in body[block].insts.iter_mut().filter(|inst| is_twin(inst)) {
-            *inst = inst.result.map_or_else(|| inst.clone(), |twin| assign(module, twin, inst.args[2], inst.loc));
-            found = true;
-        }
-    }
-    found
 }

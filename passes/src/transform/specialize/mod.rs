@@ -27,10 +27,10 @@ mod pattern;
 mod site;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Cfg, Func, Module};
+use groat_ir::{Cfg, ConstantDecl, Func, Module, Type};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Known, References, TypeFacts, direct_callee, functions, size};
+use crate::analysis::{Known, References, Twins, TypeFacts, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
 use crate::transform::inline::Inliner;
@@ -50,8 +50,11 @@ const SMALL_COPY: usize = 60;
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     globals::run(module, context);
     let references = References::new(module);
+    let never = module.add_constant(ConstantDecl::new("twin", Type::BOOL, Some(module.literal(false))));
+    let twins = Twins(Some(module.named_const(never, &[])));
     let mut specializer = Specializer {
-        inliner: Inliner::new(module, &references),
+        twins,
+        inliner: Inliner::new(module, &references, twins),
         interests: Interests::new(module, &references),
         types: TypeFacts::default(),
         copies: FxHashMap::default(),
@@ -69,15 +72,12 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
             work.extend(body.blocks().rev().filter_map(|block| direct_callee(&body[block].terminator)));
         }
     }
+    // Each function that has a twin has been touched, so this folds them all.
+    settle(module, context);
+    module.remove_constant(never);
     if !specializer.copies.is_empty() {
-        functions(module)
-            .into_iter()
-            .filter(|&func| edit(module, func, clone::resolve_twins))
-            .for_each(|func| context.touch(func));
-        settle(module, context);
         remove_dead_signatures(module, context);
     }
-    settle(module, context);
 }
 
 /// Where a copy came from.
@@ -91,6 +91,7 @@ struct Lineage {
 }
 
 struct Specializer {
+    twins: Twins,
     inliner: Inliner,
     interests: Interests,
     types: TypeFacts,
@@ -132,7 +133,7 @@ impl Specializer {
             return Vec::new();
         }
         let cfg = Cfg::new(body);
-        let known = Known::new(module, body, &cfg);
+        let known = Known::with_twins(module, body, &cfg, self.twins);
         let uses = site::count_uses(body);
         let mut sites = Vec::new();
         for block in blocks {
@@ -215,7 +216,7 @@ impl Specializer {
             );
             return None;
         }
-        let copy = module.add_function(request.instantiate(module, &module[origin].name));
+        let copy = module.add_function(request.instantiate(module, &module[origin].name, self.twins));
         self.inliner.adopt(copy, request.callee);
         self.inliner.refresh(module, context, copy);
         let after = module[copy].body.as_ref().map_or(0, size);
