@@ -36,7 +36,9 @@ impl Effects {
     pub const GUARDED: Self = Self(1 << 8);
     /// For a call: comes back with results.
     pub const RETURNS: Self = Self(1 << 9);
-    pub(crate) const ALL: Self = Self((1 << 10) - 1);
+    /// Allocates an object whose size is known only at run time.
+    pub(crate) const SIZES: Self = Self(1 << 10);
+    pub(crate) const ALL: Self = Self((1 << 11) - 1);
 
     /// The effects of an instruction.
     pub fn of(module: &Module, inst: &Inst) -> Self {
@@ -53,11 +55,12 @@ impl Effects {
             Op::Upcast | Op::InstanceOf(_) | Op::Length | Op::Closure(_) | Op::Ready | Op::Address(_) => Self::NONE,
             Op::Unwrap(..) | Op::Downcast => checked,
             Op::New | Op::ArrayOf | Op::Lazy(..) => Self::FRESH,
-            Op::NewArray => Self::FRESH | checked,
+            Op::NewArray => Self::FRESH | Self::SIZES | checked,
+            Op::Freeze => Self::READS | Self::SIZES | checked,
             Op::Get(_) => Self::READS,
             Op::Set(_) | Op::SetGlobal(_) => Self::WRITES,
             Op::GetGlobal(global) if module[global].initial.is_some() => Self::READS,
-            Op::GetGlobal(_) | Op::Load | Op::Freeze => Self::READS | checked,
+            Op::GetGlobal(_) | Op::Load => Self::READS | checked,
             Op::Store | Op::Fill => Self::WRITES | checked,
             Op::Copy => Self::READS | Self::WRITES | checked,
             Op::Intrinsic(intrinsic) => Self::of_intrinsic(intrinsic, checked),
@@ -109,6 +112,11 @@ impl Effects {
 
     pub(crate) fn without(self, effects: Self) -> Self {
         Self(self.0 & !effects.0)
+    }
+
+    /// Whether it may allocate any amount of memory.
+    pub(crate) fn is_bulky(self) -> bool {
+        self.any(Self::ALLOCATES) && self.any(Self::DIVERGES | Self::SIZES)
     }
 
     /// Whether nobody can tell that it ran, if its result is unused.

@@ -4,6 +4,7 @@ mod calls;
 mod digest;
 mod effects;
 pub(crate) mod flow;
+mod frame;
 mod graph;
 mod initialization;
 mod known;
@@ -13,12 +14,14 @@ mod ranges;
 mod references;
 mod types;
 
-use groat_ir::{BlockData, Body, Call, Callee, Func, Module, Op, Terminator};
+use cranelift_entity::SecondaryMap;
+use groat_ir::{BlockData, Body, Call, Callee, Func, Local, Module, Op, Terminator, Value};
 
 pub use calls::CallGraph;
 pub(crate) use calls::{TailCycles, Target};
 use digest::Digest;
 pub use effects::{Effects, Summaries};
+pub(crate) use frame::Frame;
 pub(crate) use graph::Graph;
 pub(crate) use initialization::Initialization;
 pub(crate) use known::{Construction, Known, Twins, unnamed};
@@ -56,6 +59,13 @@ pub(crate) fn block_size(block: &BlockData) -> usize {
 
 pub(crate) fn call_size(call: &Call) -> usize {
     2 + call.args.len() / 2
+}
+
+/// How many operands each local is.
+pub(crate) fn count_uses(body: &Body) -> SecondaryMap<Local, usize> {
+    let mut uses = SecondaryMap::with_capacity(body.locals().len());
+    body.blocks().flat_map(|block| body[block].operands()).filter_map(Value::local).for_each(|local| uses[local] += 1);
+    uses
 }
 
 /// The function that a terminator calls by name.

@@ -46,6 +46,24 @@ impl TypeFacts {
         self.widths[&ty]
     }
 
+    /// Whether the type alone limits how much memory a value reaches.
+    pub(crate) fn is_bounded(&mut self, module: &Module, ty: Type) -> bool {
+        let mut found = IndexSet::<Type, FxBuildHasher>::from_iter([ty]);
+        let mut next = 0;
+        while let Some(&ty) = found.get_index(next) {
+            let is_plain = match module.kind(ty) {
+                TypeKind::Tuple(_) | TypeKind::Named(..) | TypeKind::Box(_) | TypeKind::Ref(_) => true,
+                _ => ty.is_scalar() && ty != Type::GC_PTR,
+            };
+            if !is_plain || self.is_recursive(module, ty) {
+                return false;
+            }
+            found.extend(parts(module, ty));
+            next += 1;
+        }
+        true
+    }
+
     /// Whether a value of this type can hold another of the same, other than inside a closure, object or `dyn`.
     pub(crate) fn is_recursive(&mut self, module: &Module, ty: Type) -> bool {
         if let Some(&known) = self.recursive.get(&ty) {

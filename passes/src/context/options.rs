@@ -77,6 +77,8 @@ budgets! {
     inline_size: "inline-size" = 24,
     /// The size past which a function takes in no larger callee and no copy of a loop.
     function_size: "function-size" = 3000,
+    /// The words past which inlining does not enlarge the stack frame of a recursive function.
+    recursive_frame: "recursive-frame" = 12,
     /// The size of the largest function or loop that is copied to specialize it.
     clone_size: "clone-size" = 1000,
     /// How many specialized copies one function may have, apart from those for known closures.

@@ -14,6 +14,7 @@ const MAX_SITES: usize = 8;
 
 /// How many steps the search for live ranges may take for each block, so that the pass stays linear.
 const FUEL_PER_BLOCK: usize = 64;
+const BASE_FUEL: usize = 1000 * FUEL_PER_BLOCK;
 
 /// Where a cell is virtual.
 #[derive(Clone, Default)]
@@ -40,6 +41,8 @@ pub(super) struct Plan {
     pub(super) cells: Cells,
     /// A cell without a region is left alone.
     pub(super) regions: SecondaryMap<Cell, Option<Region>>,
+    /// The calls after which a cell that they borrow is dead. To hand its contents back would only keep them alive.
+    pub(super) last_loans: FxHashSet<(Cell, Block)>,
 }
 
 /// The first reason why a cell escapes, with the callee in which it does.
@@ -49,7 +52,8 @@ impl Plan {
     /// Makes the given parameters virtual throughout.
     pub(super) fn for_borrower(module: &Module, body: &Body, lent: &[usize]) -> Self {
         let cells = Cells::new(module, body, 0, |origin| matches!(origin, Origin::Received(at) if lent.contains(&at)));
-        Self { cells, regions: SecondaryMap::with_default(Some(Region::default())) }
+        let last_loans = Search::new(body, &Cfg::new(body)).last_loans(&cells);
+        Self { cells, regions: SecondaryMap::with_default(Some(Region::default())), last_loans }
     }
 
     /// Plans for the cells that a body allocates, and explains those that stay. Without `lending`, none is lent.
@@ -61,9 +65,10 @@ impl Plan {
     ) -> (Self, Vec<(Loc, String)>) {
         let cfg = Cfg::new(body);
         let own = |origin| matches!(origin, Origin::Allocated(_) | Origin::Joined);
-        let mut plan =
-            Self { cells: Cells::new(module, body, budgets.array_length, own), regions: SecondaryMap::new() };
-        let mut search = Search { body, cfg: &cfg, fuel: (body.blocks().len() + 1000) * FUEL_PER_BLOCK };
+        let cells = Cells::new(module, body, budgets.array_length, own);
+        let last_loans = Search::new(body, &cfg).last_loans(&cells);
+        let (mut plan, mut search) =
+            (Self { cells, regions: SecondaryMap::new(), last_loans }, Search::new(body, &cfg));
         let mut reasons = SecondaryMap::<Cell, Option<Refusal>>::new();
         for (cell, data) in &plan.cells.all {
             if data.origin == Origin::Joined && cfg.predecessors(data.block).len() < 2 {
@@ -192,7 +197,22 @@ struct Search<'a> {
     fuel: usize,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(body: &'a Body, cfg: &'a Cfg) -> Self {
+        Self { body, cfg, fuel: BASE_FUEL + body.blocks().len() * FUEL_PER_BLOCK }
+    }
+
+    fn last_loans(mut self, cells: &Cells) -> FxHashSet<(Cell, Block)> {
+        let mut loans = FxHashSet::default();
+        for (cell, data) in cells.all.iter().filter(|(_, data)| lends(data)) {
+            let Some(live) = self.live_in(data) else { break };
+            let calls = data.uses.iter().filter(|(_, used)| matches!(used, Use::Pass { .. })).map(|it| it.0.block);
+            let last = calls.filter(|&call| !self.successors(call).any(|next| live.contains(&next)));
+            loans.extend(last.map(|call| (cell, call)));
+        }
+        loans
+    }
+
     /// A cell is on the heap wherever it is live after a possible escape, and is allocated on the way in there.
     fn region(&mut self, cell: &CellData, lending: Option<&Lending>) -> Option<Region> {
         let loc = if let Origin::Allocated(loc) = cell.origin { loc } else { Loc::UNKNOWN };

@@ -213,7 +213,10 @@ impl<'a> Rewriter<'a> {
         let (outputs, catches): (Vec<(Cell, usize)>, _) = match &call.continuation {
             Continuation::Tail => (self.outputs.clone(), self.outcome.is_some()),
             Continuation::Next { handler, .. } => {
-                let written = lent.iter().flat_map(|&(at, cell)| members(loan(at).written).map(move |f| (cell, f)));
+                let is_handed_back = |cell| self.outputs.iter().any(|output| output.0 == cell);
+                let needed =
+                    lent.iter().filter(|it| is_handed_back(it.1) || !self.plan.last_loans.contains(&(it.1, block)));
+                let written = needed.flat_map(|&(at, cell)| members(loan(at).written).map(move |f| (cell, f)));
                 let written = Vec::from_iter(written);
                 let catches = throws && handler.is_some() && !written.is_empty();
                 (written, catches)

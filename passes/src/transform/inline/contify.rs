@@ -9,14 +9,14 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::may_dissolve;
-use crate::analysis::{References, Summaries, bodies, direct_callee, size};
-use crate::context::Context;
+use crate::analysis::{Frame, References, Summaries, bodies, direct_callee, size};
+use crate::context::{Budgets, Context};
 use crate::edit::{jump, splice};
 
 type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 pub(super) fn run(module: &mut Module, context: &mut Context) {
-    for (owner, members) in groups(module, context.budgets().function_size) {
+    for (owner, members) in groups(module, context.budgets()) {
         let Some(body) = &module[owner].body else { continue };
         if members.len() > 1 || tail_callees(body).any(|callee| callee == owner) {
             module[owner].body = Some(merge(module, &members));
@@ -35,39 +35,62 @@ fn tail_callees(body: &Body) -> impl Iterator<Item = Func> {
     body.blocks().filter_map(|block| tail_callee(&body[block].terminator))
 }
 
+/// What some functions would come to as one.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    size: usize,
+    frame: Frame,
+}
+
+impl Weight {
+    fn plus(self, other: Self) -> Self {
+        Self { size: self.size + other.size, frame: self.frame.with(0, other.frame) }
+    }
+
+    fn fits(self, budgets: &Budgets) -> bool {
+        self.size <= budgets.function_size && !self.frame.is_swollen(budgets.recursive_frame)
+    }
+}
+
 /// For each owner, itself and then the functions that it owns.
-fn groups(module: &Module, size_limit: usize) -> Ordered<Func, Vec<Func>> {
+fn groups(module: &Module, budgets: &Budgets) -> Ordered<Func, Vec<Func>> {
     let (references, summaries) = (References::new(module), Summaries::new(module));
     let mut callers = SecondaryMap::<Func, Vec<Func>>::new();
     for (caller, body) in bodies(module) {
         tail_callees(body).for_each(|callee| callers[callee].push(caller));
     }
-    let size_of = |func: Func| module[func].body.as_ref().map_or(0, size);
+    let weigh = |func: Func| match &module[func].body {
+        Some(body) if !callers[func].is_empty() || tail_callees(body).next().is_some() => {
+            Weight { size: size(body), frame: Frame::of(module, body, summaries.calls().nests(func)).0 }
+        }
+        _ => Weight::default(),
+    };
     let is_anchored = |func: Func| {
         let has_other_uses = references.escapes(func) || references.calls(func) as usize > callers[func].len();
         has_other_uses || module[func].attributes.cold || !may_dissolve(module, &summaries, func)
     };
     let mut owners = SecondaryMap::<Func, Option<Func>>::new();
-    let mut sizes = SecondaryMap::<Func, usize>::new();
+    let mut weights = SecondaryMap::<Func, Weight>::new();
     let mut groups = Ordered::<Func, Vec<Func>>::default();
     for members in summaries.calls().tail_cycles(|target| target.func().is_some()).groups(module).rev() {
         // Callers outside the component have their owners by now, and those inside have none.
         let outside = |member: Func| callers[member].iter().filter_map(|&caller| owners[caller]);
         let entries: Vec<Func> =
             members.iter().copied().filter(|&m| is_anchored(m) || outside(m).next().is_some()).collect();
-        let total: usize = members.iter().map(|&member| size_of(member)).sum();
+        let own: Vec<Weight> = members.iter().map(|&member| weigh(member)).collect();
+        let total = own.iter().copied().fold(Weight::default(), Weight::plus);
         let mut above = entries.iter().flat_map(|&entry| outside(entry));
         let sole_above =
-            above.next().filter(|&first| above.all(|other| other == first) && sizes[first] + total <= size_limit);
+            above.next().filter(|&first| above.all(|other| other == first) && weights[first].plus(total).fits(budgets));
         let owner = match (sole_above, &entries[..]) {
             (Some(above), _) if !entries.iter().any(|&entry| is_anchored(entry)) => Some(above),
-            (_, &[entry]) if total <= size_limit => Some(entry),
+            (_, &[entry]) if total.fits(budgets) => Some(entry),
             _ => None,
         };
-        for member in members {
+        for (member, weight) in members.into_iter().zip(own) {
             let owner = owner.unwrap_or(member);
             owners[member] = Some(owner);
-            sizes[owner] += size_of(member);
+            weights[owner] = weights[owner].plus(weight);
             let group = groups.entry(owner).or_insert_with(|| vec![owner]);
             group.extend((member != owner).then_some(member));
         }

@@ -9,14 +9,15 @@
 //!
 //! [Small](small) functions are copied to every call, from the leaves up. A function that is only reached by tail
 //! calls from one other [becomes blocks](contify) of it. A function with [one call](single) left moves there. A function at which
-//! a cycle of mentions was entered is never copied, so recursion is not unrolled.
+//! a cycle of mentions was entered is never copied, so recursion is not unrolled. Nor does a recursion take in code that
+//! needs a large stack frame: see Note: frames.
 
 mod contify;
 mod single;
 mod small;
 
 use cranelift_entity::EntityRef;
-use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Module, Terminator};
+use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Loc, Module, Terminator};
 
 use crate::analysis::{Effects, Loops, References, Summaries, Twins};
 use crate::context::Context;
@@ -41,6 +42,16 @@ fn may_dissolve(module: &Module, summaries: &Summaries, func: Func) -> bool {
     let Function { attributes, body, .. } = &module[func];
     let must_answer = attributes.noalloc && summaries.function(func).any(Effects::ALLOCATES);
     body.is_some() && attributes.inlining != Inlining::Never && !must_answer
+}
+
+/// Says why `callee` stays out of a recursion. See Note: frames.
+fn refuse_frame(module: &Module, context: &mut Context, caller: Func, loc: Loc, callee: Func) {
+    let (name, limit) = (&module[callee].name, "the budget `recursive-frame`");
+    context.missed(
+        &module[caller],
+        loc,
+        format!("`@{name}` is not inlined: a recursion's frame would outgrow {limit}"),
+    );
 }
 
 /// Replaces the call that ends `block` by a copy of `callee`. Code that has no location takes the call's.

@@ -3,20 +3,22 @@
 use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Func, Function, Module, Op, Type, TypeKind};
 
-use super::{blocks_in_loops, inline_call, may_dissolve};
-use crate::analysis::{References, Summaries, direct_callee, size};
-use crate::context::Context;
+use super::{blocks_in_loops, inline_call, may_dissolve, refuse_frame};
+use crate::analysis::{Frame, References, Summaries, Target, direct_callee, size};
+use crate::context::{Budgets, Context};
 
 /// Works from the roots down, so that each body moves once however long the chain.
 pub(super) fn run(module: &mut Module, context: &mut Context) {
     let (references, summaries) = (References::new(module), Summaries::new(module));
-    let limit = context.budgets().function_size;
+    let Budgets { function_size, recursive_frame, .. } = *context.budgets();
+    let calls = summaries.calls();
     for &caller in references.bottom_up().iter().rev() {
         let Some(mut body) = module.function(caller).is_some().then(|| module[caller].body.take()).flatten() else {
             continue;
         };
         let mut total = size(&body);
         let mut in_loop = Vec::new();
+        let mut stack = calls.is_recursive(caller).then(|| Frame::of(module, &body, calls.nests(caller)));
         let mut next = 0;
         while next < body.blocks().len() {
             let block = Block::new(next);
@@ -36,10 +38,21 @@ pub(super) fn run(module: &mut Module, context: &mut Context) {
                 continue;
             }
             let (name, added) = (&module[callee].name, size(code));
-            if total + added > limit {
+            if total + added > function_size {
                 let message = format!("`@{name}` is not inlined: its caller would outgrow the budget `function-size`");
                 context.missed(&module[caller], body[block].loc, message);
                 continue;
+            }
+            if let Some((frame, kept)) = &mut stack {
+                let nests = calls.nests(callee) && calls.leads_back(caller, Target::Func(callee));
+                let (own, inner) = Frame::of(module, code, nests);
+                if frame.with(kept[block], own).is_swollen(recursive_frame) {
+                    refuse_frame(module, context, caller, body[block].loc, callee);
+                    continue;
+                }
+                *frame = frame.with(kept[block], own);
+                let copies = (body.blocks().len()..).map(Block::new).zip(code.blocks());
+                copies.for_each(|(copy, original)| kept[copy] = kept[block].saturating_add(inner[original]));
             }
             context.done(&module[caller], body[block].loc, format!("inlined `@{name}` at its only call"));
             total += added;

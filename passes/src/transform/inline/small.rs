@@ -1,10 +1,12 @@
 //! Copies small functions to their calls.
 
+use std::cell::OnceCell;
+
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Func, Inlining, Module};
 
-use super::{blocks_in_loops, inline_call, may_dissolve};
-use crate::analysis::{Effects, References, Twins, call_size, direct_callee, size};
+use super::{blocks_in_loops, inline_call, may_dissolve, refuse_frame};
+use crate::analysis::{Effects, Frame, References, Target, Twins, call_size, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
 use crate::transform::simplify::Simplifier;
@@ -36,6 +38,8 @@ struct Site {
 pub(crate) struct Inliner {
     simplifier: Simplifier,
     recursive: SecondaryMap<Func, bool>,
+    /// For each function that is newer than the analyses, the one that it is a copy of.
+    originals: SecondaryMap<Func, Option<Func>>,
     runs_once: SecondaryMap<Func, bool>,
     measures: SecondaryMap<Func, Option<Measure>>,
 }
@@ -48,6 +52,7 @@ impl Inliner {
         Self {
             simplifier: Simplifier { twins, ..Simplifier::new(module) },
             recursive,
+            originals: SecondaryMap::new(),
             runs_once,
             measures: SecondaryMap::new(),
         }
@@ -56,6 +61,11 @@ impl Inliner {
     /// Treats a new copy of a function as the original is treated.
     pub(crate) fn adopt(&mut self, copy: Func, original: Func) {
         self.recursive[copy] = self.recursive[original];
+        self.originals[copy] = Some(self.original(original));
+    }
+
+    fn original(&self, func: Func) -> Func {
+        self.originals[func].unwrap_or(func)
     }
 
     pub(crate) fn is_recursive(&self, func: Func) -> bool {
@@ -87,7 +97,8 @@ impl Inliner {
         constructions.filter_map(|inst| inst.result).for_each(|made| built[made] = true);
         let in_loop = self.runs_once[caller].then(|| blocks_in_loops(body));
         let mut expected = size(body);
-        let mut inlined = false;
+        let stack = OnceCell::new();
+        let mut chosen = Vec::new();
         for block in body.blocks() {
             let terminator = &body[block].terminator;
             let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) else { continue };
@@ -100,15 +111,29 @@ impl Inliner {
             };
             let Some(growth) = self.growth(module, context, callee, code, site) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
+            let (calls, outer, inner) =
+                (self.simplifier.summaries.calls(), self.original(caller), self.original(callee));
+            if calls.is_recursive(outer) && module[callee].attributes.inlining != Inlining::Always {
+                let (frame, kept) = stack.get_or_init(|| Frame::of(module, body, calls.nests(outer)));
+                let nests = calls.nests(inner) && calls.leads_back(outer, Target::Func(inner));
+                if frame
+                    .with(kept[block], Frame::of(module, code, nests).0)
+                    .is_swollen(context.budgets().recursive_frame)
+                {
+                    refuse_frame(module, context, caller, loc, callee);
+                    continue;
+                }
+            }
             if !context.spend(growth) {
                 context.missed(&module[caller], loc, format!("`@{name}` is not inlined: the budget `growth` is spent"));
                 continue;
             }
             context.done(&module[caller], loc, format!("inlined `@{name}`"));
             expected += growth;
-            inline_call(body, block, code);
-            inlined = true;
+            chosen.push((block, code));
         }
+        chosen.iter().for_each(|&(block, code)| inline_call(body, block, code));
+        let inlined = !chosen.is_empty();
         if inlined {
             self.simplifier.simplify(module, body, &mut vec![]);
             context.refund(expected.saturating_sub(size(body)));

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{BinaryOp, Block, Body, Cfg, Inst, Literal, Local, Module, Op, Value};
+use groat_ir::{BinaryOp, Block, Body, Cfg, Func, Inst, Literal, Local, Module, Op, Value};
 
 use super::memory::{Class, LoopWrites, Memory, Writes};
 use crate::analysis::Loops;
@@ -47,6 +47,7 @@ struct Forwarder<'a> {
 /// Says whether it changed anything. The body stays in normal form.
 pub(super) fn forward(
     module: &Module,
+    func: Func,
     body: &mut Body,
     cfg: &Cfg,
     loops: &Loops,
@@ -70,6 +71,10 @@ pub(super) fn forward(
         body[block].insts = insts;
         body[block].terminator.operands_mut().for_each(|operand| forwarder.resolve(operand));
         forwarder.forget(memory.call_writes(module, body, block));
+        // To load again after a recursive call costs what a spill would, and takes no room. See Note: frames.
+        if memory.recurs(module, func, body, block) {
+            forwarder.known.clear();
+        }
         for edge in body[block].terminator.edges().filter(|edge| !cfg.is_back_edge(block, edge.block)) {
             let common = arriving[edge.block].get_or_insert_with(|| forwarder.known.clone());
             common.retain(|content| forwarder.known.contains(content));

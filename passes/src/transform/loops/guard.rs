@@ -97,7 +97,8 @@ fn compare(at: &mut Cursor, op: CompareOp, left: Value, right: Value) -> Value {
     at.emit(Op::Compare(op), [left, right], Type::BOOL)
 }
 
-/// The `i64` that a local stands for in a linear form.
+/// The `i64` that a local stands for in a linear form. A sequence that the loop does not use got into the form through
+/// an earlier `length`, whose result `simplify` reuses, so the guard keeps no sequence alive.
 fn wide(at: &mut Cursor, local: Local) -> Value {
     match at.body[local].ty {
         Type::I64 => local.into(),

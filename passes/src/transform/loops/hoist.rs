@@ -111,6 +111,11 @@ impl Site<'_> {
         let mut homes = SecondaryMap::<Local, Block>::with_default(Block::ENTRY);
         let mut moves = SecondaryMap::<Local, Option<(Block, bool)>>::new();
         let mut accessed = Scoped::new();
+        let mut recurs = SecondaryMap::<Loop, bool>::new();
+        for block in body.blocks().filter(|&block| self.memory.recurs(module, self.func, body, block)) {
+            let mut outwards = std::iter::successors(loops.around(block), |&inner| loops.parent(inner));
+            outwards.all(|this| !std::mem::replace(&mut recurs[this], true));
+        }
         for block in body.blocks() {
             for (place, inst) in Place::each(body, block) {
                 if let Op::GetGlobal(global) | Op::SetGlobal(global) = inst.op {
@@ -127,7 +132,7 @@ impl Site<'_> {
                 for _ in (0..MAX_LEVELS).take_while(|_| can_move(inst)) {
                     let is_invariant = |&this: &Loop| {
                         inst.args.iter().all(|arg| arg.local().is_none_or(|arg| !loops.contains(this, homes[arg])))
-                            && self.is_worthwhile(body, inst, target, this)
+                            && self.is_worthwhile(body, inst, target, this, recurs[this])
                     };
                     let Some(this) = loops.around(target).filter(is_invariant) else { break };
                     let before = preheader(cfg, loops.header(this));
@@ -159,11 +164,12 @@ impl Site<'_> {
         moves
     }
 
-    /// Whether the loop leaves what `inst` reads alone, and `inst` is cheap or else runs in every whole turn.
-    fn is_worthwhile(&self, body: &Body, inst: &Inst, block: Block, this: Loop) -> bool {
+    /// Whether the loop leaves what `inst` reads alone, and `inst` is cheap or else runs in every whole turn. Nothing
+    /// is cheap in a loop that `recurs`, which would keep the result in each frame. See Note: frames.
+    fn is_worthwhile(&self, body: &Body, inst: &Inst, block: Block, this: Loop, recurs: bool) -> bool {
         use BinaryOp::{FDiv, SDiv, SRem, UDiv, URem};
-        let costly =
-            matches!(inst.op, Op::Binary(SDiv | SRem | UDiv | URem | FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Math(_));
+        let costly = recurs
+            || matches!(inst.op, Op::Binary(SDiv | SRem | UDiv | URem | FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Math(_));
         Class::of(self.module, body, inst).is_none_or(|class| !self.memory.bit(class).overlaps(self.writes[this]))
             && (!costly || latches(self.cfg, self.loops.header(this)).all(|latch| self.cfg.dominates(block, latch)))
     }

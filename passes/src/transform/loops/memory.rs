@@ -6,7 +6,7 @@
 use std::ops::{BitOr, BitOrAssign};
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Block, Body, Decl, ExternEffects, Function, Global, Inst, Linkage, Module, Op, Type, TypeKind};
+use groat_ir::{Block, Body, Decl, ExternEffects, Func, Function, Global, Inst, Linkage, Module, Op, Type, TypeKind};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{CallGraph, Loop, Loops, Target, bodies};
@@ -141,6 +141,12 @@ impl<'a> Memory<'a> {
     pub(super) fn call_writes(&self, module: &Module, body: &Body, block: Block) -> Writes {
         let Some(call) = body[block].terminator.call() else { return Writes::NONE };
         self.calls.node(Target::of(module, body, call.callee)).map_or(Writes::ALL, |node| self.callees[node])
+    }
+
+    /// Whether the call that ends `block` may lead back to `func`. What is kept across it is kept at every level.
+    pub(super) fn recurs(&self, module: &Module, func: Func, body: &Body, block: Block) -> bool {
+        let call = body[block].terminator.call();
+        call.is_some_and(|call| self.calls.leads_back(func, Target::of(module, body, call.callee)))
     }
 
     pub(super) fn loop_writes(&self, module: &Module, body: &Body, loops: &Loops) -> LoopWrites {

@@ -30,7 +30,7 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Cfg, ConstantDecl, Func, Module, Type};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Known, References, Twins, TypeFacts, direct_callee, size};
+use crate::analysis::{Known, References, Twins, TypeFacts, count_uses, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
 use crate::transform::inline::Inliner;
@@ -134,7 +134,7 @@ impl Specializer {
         }
         let cfg = Cfg::new(body);
         let known = Known::with_twins(module, body, &cfg, self.twins);
-        let uses = site::count_uses(body);
+        let uses = count_uses(body);
         let mut sites = Vec::new();
         for block in blocks {
             let read = |types: &mut TypeFacts, earlier| {

@@ -17,19 +17,13 @@ pub(super) struct Site {
     sequel: Option<Block>,
 }
 
-pub(super) fn count_uses(body: &Body) -> SecondaryMap<Local, u32> {
-    let mut uses = SecondaryMap::with_capacity(body.locals().len());
-    body.blocks().flat_map(|block| body[block].operands()).filter_map(Value::local).for_each(|local| uses[local] += 1);
-    uses
-}
-
 impl Site {
     /// The call that ends the reader's block, unless it knows nothing of use.
     ///
     /// Where it would grow out of an `earlier` request, it is held to that.
     pub(super) fn read(
         mut reader: Reader,
-        uses: &SecondaryMap<Local, u32>,
+        uses: &SecondaryMap<Local, usize>,
         earlier: Option<&[Pattern]>,
     ) -> Option<Self> {
         let (body, block, interests) = (reader.body, reader.block, reader.interests);
@@ -68,7 +62,7 @@ impl Site {
 
 /// The block after `first`, if it calls or forces the result and nothing else uses that. No work is then repeated, and
 /// only instructions without any effect move.
-fn sequel<'a>(reader: &Reader<'a>, first: &Call, uses: &SecondaryMap<Local, u32>) -> Option<(Block, &'a Call)> {
+fn sequel<'a>(reader: &Reader<'a>, first: &Call, uses: &SecondaryMap<Local, usize>) -> Option<(Block, &'a Call)> {
     let Continuation::Next { next, handler: None } = &first.continuation else { return None };
     let after = &reader.body[next.block];
     let (second, result) = (after.terminator.call()?, *after.params.first()?);

@@ -5,6 +5,9 @@
 //!
 //! A path that goes round a loop or a recursion for ever forces nothing. That is harmless if the thunk can at worst
 //! diverge too, or is movable, so such slots are strict until a path shows otherwise. The others must be shown strict.
+//!
+//! A thunk that builds a large value also waits for any call that may allocate much. A recursion that made one at each
+//! level, and forced it on the way back, would otherwise hold all their values at once.
 
 use groat_ir::{Block, Body, Callee, Continuation, Func, Inst, Loc, Local, Module, Op, Terminator, TypeKind, Value};
 use indexmap::IndexMap;
@@ -25,6 +28,7 @@ enum Doubt {
     Unforced,
     Crosses(Effects),
     Caught,
+    Bulky,
     Far,
     Cyclic,
 }
@@ -116,6 +120,9 @@ impl Demand {
                 }
                 Doubt::Crosses(_) => "mutable memory may be used before it is forced",
                 Doubt::Caught => "it may throw to a handler that does not cover the place where it is made",
+                Doubt::Bulky => {
+                    "its value may be large, and would stay alive during a call that comes before the force"
+                }
                 Doubt::Far => "it is forced too far from where it is made",
                 Doubt::Cyclic => "it is part of a `rec` group",
             };
@@ -215,6 +222,7 @@ impl Search<'_> {
                     _ if forces && caught && self.latent.may_throw(self.class) => Err(Doubt::Caught),
                     _ if forces => Ok(true),
                     Continuation::Tail => Err(Doubt::Unforced),
+                    _ if self.latent.bulky[self.class] && effects().is_bulky() => Err(Doubt::Bulky),
                     _ if caught => self.cross(effects().without(Effects::THROWS)).map(|()| false),
                     _ => self.cross(effects()).map(|()| false),
                 }

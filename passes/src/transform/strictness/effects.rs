@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Callee, Func, Laziness, Module, Op, TypeKind};
 
 use crate::analysis::flow::{Class, Flow};
-use crate::analysis::{Effects, Graph};
+use crate::analysis::{Effects, Graph, TypeFacts};
 
 /// The effects of running each function, and of calling or forcing each class.
 pub(super) struct Latent<'a> {
@@ -16,6 +16,8 @@ pub(super) struct Latent<'a> {
     exact: Vec<Effects>,
     /// The classes of thunks that are movable and do nothing but fail.
     movable: SecondaryMap<Class, bool>,
+    /// The classes of thunks whose values may hold any amount of memory that they allocate.
+    pub(super) bulky: SecondaryMap<Class, bool>,
 }
 
 fn failure() -> Effects {
@@ -28,7 +30,8 @@ fn outward() -> Effects {
 
 impl<'a> Latent<'a> {
     pub(super) fn new(module: &Module, flow: &'a Flow) -> Self {
-        let mut this = Self { flow, all: Vec::new(), exact: Vec::new(), movable: SecondaryMap::new() };
+        let (all, exact, movable, bulky, mut types): (_, _, _, _, TypeFacts) = Default::default();
+        let mut this = Self { flow, all, exact, movable, bulky };
         let count = module.functions().map(|(func, _)| this.function(func) + 1).max().unwrap_or(0);
         let (mut own, mut runs) = (vec![Effects::NONE; count], Graph::new(count));
         for (func, function) in module.functions().filter(|(_, function)| function.body.is_none()) {
@@ -66,6 +69,8 @@ impl<'a> Latent<'a> {
         for class in flow.classes().filter(|class| is_thunk(class.index())) {
             let is_exact = sources[class].iter().any(|source| matches!(source.op, Op::Lazy(_, Laziness::Exact)));
             this.movable[class] = !is_exact && !this.all[class.index()].any(outward());
+            let value = module.type_arguments(flow.ty(class))[0];
+            this.bulky[class] = this.all[class.index()].is_bulky() && !types.is_bounded(module, value);
         }
         this.exact = gather(&runs, &own, |node, effects| match is_thunk(node) && this.movable[Class::new(node)] {
             true => effects.without(failure()),

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Call, Callee, Cfg, Local, Module, Op, Terminator, Value};
 use rustc_hash::FxHashSet;
 
-use crate::analysis::functions;
+use crate::analysis::{count_uses, functions};
 use crate::context::Context;
 use crate::edit::edit;
 
@@ -27,10 +27,9 @@ fn rewrite(body: &mut Body) -> Vec<groat_ir::Loc> {
         return Vec::new();
     }
     let cfg = Cfg::new(body);
-    let mut uses = SecondaryMap::<Local, usize>::new();
+    let uses = count_uses(body);
     let mut forces = SecondaryMap::<Local, Vec<Block>>::new();
     for block in body.blocks() {
-        body[block].operands().filter_map(Value::local).for_each(|local| uses[local] += 1);
         if let Some(Call { callee: Callee::Force(Value::Local(thunk)), .. }) = body[block].terminator.call() {
             forces[*thunk].push(block);
         }

@@ -1,0 +1,87 @@
+//! Estimates of stack frames.
+//!
+//! # Note: frames
+//!
+//! A function's frame has room for its most demanding path, and a recursion pays for that room at every level. So code
+//! that ran once at the bottom, or between two levels, must not be merged into a function that [nests] if it needs much
+//! more than that function did.
+//!
+//! [nests]: super::CallGraph::nests
+
+use cranelift_entity::SecondaryMap;
+use groat_ir::{Block, Body, Continuation, Local, Module, Op, Value};
+
+use super::{TypeFacts, count_uses};
+
+/// How many values stay out of the frame while no call is made.
+const REGISTERS: usize = 14;
+
+/// The frame of a function, or of several that have been merged.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Frame {
+    words: usize,
+    /// The largest frame that a recursion kept at each level before they were merged.
+    repeated: Option<usize>,
+}
+
+/// For each block, how many words its call keeps in the frame.
+pub(crate) type Kept = SecondaryMap<Block, usize>;
+
+impl Frame {
+    /// The frame of a body, in which a value is taken to be live from its definition to its last use, in the order
+    /// of the blocks.
+    pub(crate) fn of(module: &Module, body: &Body, nests: bool) -> (Self, Kept) {
+        let mut live = Live { module, body, types: TypeFacts::default(), reads: count_uses(body), words: 0 };
+        let (mut words, mut kept) = (0, Kept::new());
+        for block in body.blocks() {
+            body[block].params.iter().for_each(|&param| live.define(param));
+            for inst in &body[block].insts {
+                inst.args.iter().for_each(|&arg| live.read(arg));
+                let is_call = matches!(inst.op, Op::Math(_) | Op::Intrinsic(_));
+                words = words.max(live.words.saturating_sub(if is_call { 0 } else { REGISTERS }));
+                inst.result.into_iter().for_each(|result| live.define(result));
+            }
+            body[block].terminator.operands().for_each(|operand| live.read(operand));
+            if body[block].terminator.call().is_some_and(|call| call.continuation != Continuation::Tail) {
+                (words, kept[block]) = (words.max(live.words), live.words);
+            }
+        }
+        (Self { words, repeated: nests.then_some(words) }, kept)
+    }
+
+    /// The frame once `callee` has been merged in, at a call that `kept` this many words.
+    pub(crate) fn with(self, kept: usize, callee: Self) -> Self {
+        let words = self.words.max(kept.saturating_add(callee.words));
+        Self { words, repeated: self.repeated.max(callee.repeated) }
+    }
+
+    /// Whether merging has taken the frame of a recursion past both `limit` and what it was.
+    pub(crate) fn is_swollen(self, limit: usize) -> bool {
+        self.repeated.is_some_and(|before| self.words > before.max(limit))
+    }
+}
+
+/// The values that have been defined, and have reads to come.
+struct Live<'a> {
+    module: &'a Module,
+    body: &'a Body,
+    types: TypeFacts,
+    reads: SecondaryMap<Local, usize>,
+    words: usize,
+}
+
+impl Live<'_> {
+    fn define(&mut self, local: Local) {
+        if self.reads[local] > 0 {
+            self.words = self.words.saturating_add(self.types.width(self.module, self.body[local].ty));
+        }
+    }
+
+    fn read(&mut self, value: Value) {
+        let Value::Local(local) = value else { return };
+        self.reads[local] -= 1;
+        if self.reads[local] == 0 {
+            self.words = self.words.saturating_sub(self.types.width(self.module, self.body[local].ty));
+        }
+    }
+}
