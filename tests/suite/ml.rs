@@ -76,7 +76,7 @@ fn check_flat(name: &str) {
 tests! {
     /// Each `.out` is what `ocamlopt` 5.3 prints.
     features: check_feature;
-    compare cycles exceptions functions library order patterns text types
+    compare corners cycles exceptions functions library order patterns text types
 }
 
 tests! {

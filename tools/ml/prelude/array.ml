@@ -17,23 +17,33 @@ module Array = struct
   external unsafe_get : 'a array -> int -> 'a = "%array_unsafe_get" "load"
   external unsafe_set : 'a array -> int -> 'a -> unit = "%array_unsafe_set" "store"
 
-  let make count x = if count < 0 then invalid_arg "Array.make" else Raw.make_array count x
-  let create_float count = make count 0.0
+  let make count x =
+    Raw.check_size "Array.make" Raw.max_array_length count;
+    Raw.make_array count x
+
+  let create_float count =
+    Raw.check_size "Float.Array.create" Raw.max_array_length count;
+    Raw.make_array count 0.0
 
   let init count f =
     if count < 0 then invalid_arg "Array.init"
     else if count = 0 then [||]
     else
-      let array = Raw.make_array count (f 0) in
+      let array = make count (f 0) in
       for i = 1 to count - 1 do
         unsafe_set array i (f i)
       done;
       array
 
   let make_matrix rows columns x =
-    if rows < 0 || columns < 0 then invalid_arg "Array.make_matrix" else init rows (fun _ -> make columns x)
+    if columns < 0 then invalid_arg "Array.make_matrix";
+    Raw.check_size "Array.make" Raw.max_array_length rows;
+    init rows (fun _ -> make columns x)
 
-  let init_matrix rows columns f = init rows (fun i -> init columns (fun j -> f i j))
+  let init_matrix rows columns f =
+    if columns < 0 then invalid_arg "Array.init_matrix";
+    Raw.check_size "Array.make" Raw.max_array_length rows;
+    init rows (fun i -> init columns (fun j -> f i j))
 
   let fill array start count x =
     Raw.check_range "Array.fill" (length array) start count;
@@ -116,13 +126,21 @@ module Array = struct
   let split pairs = (map fst pairs, map snd pairs)
   let combine xs ys = if length xs = length ys then map2 (fun x y -> (x, y)) xs ys else invalid_arg "Array.combine"
 
-  (* Merge sort. Each level moves the elements between the array and its copy. *)
+  (* Merge sort, with the comparisons that OCaml's makes. Each level moves the elements between the array and its copy. *)
   let stable_sort order array =
+    let rec insert target low i x =
+      if i > low && order (get target (i - 1)) x > 0 then begin
+        set target i (get target (i - 1));
+        insert target low (i - 1) x
+      end
+      else set target i x
+    in
     let rec sort source target low high =
-      if high - low > 1 then begin
+      if high - low <= 5 then for i = low + 1 to high - 1 do insert target low i (get target i) done
+      else begin
         let middle = (low + high) / 2 in
-        sort target source low middle;
         sort target source middle high;
+        sort target source low middle;
         let left = ref low and right = ref middle in
         for i = low to high - 1 do
           if !right = high || (!left < middle && order (get source !left) (get source !right) <= 0) then begin

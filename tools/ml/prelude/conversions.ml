@@ -53,19 +53,63 @@ module Raw = struct
       end
     done;
     freeze kept 0 !count
+
+  (* `1.8p3`, from `first` to the end. Digits past the 60th bit matter only to the rounding, as one sticky bit. *)
+  let parse_hexadecimal text first =
+    let length = string_length text and fail () = failwith "float_of_string" in
+    let at i = if i < length then string_get text i else '?' in
+    let rec power i n =
+      if digit (at i) > 9 then fail ()
+      else
+        let n = min ((10 * n) + digit (at i)) 0x7FFF_FFFF in
+        if i + 1 = length then n else power (i + 1) n
+    in
+    let signed_power i = if at i = '-' then -power (i + 1) 0 else power (if at i = '+' then i + 1 else i) 0 in
+    (* In two steps, of which the first is exact, as the power of two need not be a float itself. *)
+    let scaled bits shift =
+      let shift = max (-2000) (min shift 2000) in
+      float bits *. (2.0 ** float (shift / 2)) *. (2.0 ** float (shift - (shift / 2)))
+    in
+    let rec digits i bits shift fraction =
+      let d = digit (at i) in
+      if d < 16 && bits < 1 lsl 57 then digits (i + 1) ((16 * bits) + d) (shift - (4 * fraction)) fraction
+      else if d < 16 then digits (i + 1) (bits lor min d 1) (shift + 4 - (4 * fraction)) fraction
+      else if at i = '.' && fraction = 0 then digits (i + 1) bits shift 1
+      else if i = first + fraction then fail ()
+      else if i = length then scaled bits shift
+      else if at i = 'p' || at i = 'P' then scaled bits (shift + signed_power (i + 1))
+      else fail ()
+    in
+    digits first 0 0 0
+
+  (* What C's `strtod` takes beyond `parse_float`: leading spaces, hexadecimal, and `nan(payload)`. *)
+  let parse_any_float text =
+    let length = string_length text in
+    let at i = if i < length then string_get text i else '?' in
+    let rec after_spaces i = match at i with ' ' | '\t' .. '\r' -> after_spaces (i + 1) | _ -> i in
+    let rec after_word i = match at i with '0' .. '9' | 'a' .. 'z' | 'A' .. 'Z' -> after_word (i + 1) | _ -> i in
+    let start = after_spaces 0 in
+    let first = if at start = '-' || at start = '+' then start + 1 else start in
+    if at first = '0' && (at (first + 1) = 'x' || at (first + 1) = 'X') then
+      let magnitude = parse_hexadecimal text (first + 2) in
+      if at start = '-' then -.magnitude else magnitude
+    else
+      let is_nan = (at first = 'n' || at first = 'N') && at (first + 3) = '(' in
+      let has_payload = is_nan && after_word (first + 4) = length - 1 && at (length - 1) = ')' in
+      parse_float (substring text start ((if has_payload then first + 3 else length) - start))
+
+  let with_point text =
+    let rec is_integer i =
+      i = string_length text || match string_get text i with '0' .. '9' | '-' -> is_integer (i + 1) | _ -> false
+    in
+    if is_integer 0 then text ^ "." else text
 end
 
 let int_of_string text = Raw.parse_int "int_of_string" text
 let int_of_string_opt text = try Some (int_of_string text) with Failure _ -> None
-let float_of_string text = Raw.parse_float (Raw.without_underscores text)
+let float_of_string text = Raw.parse_any_float (Raw.without_underscores text)
 let float_of_string_opt text = try Some (float_of_string text) with Failure _ -> None
-
-let string_of_float x =
-  let text = Raw.general x 12 in
-  let rec is_integer i =
-    i = Raw.string_length text || match Raw.string_get text i with '0' .. '9' | '-' -> is_integer (i + 1) | _ -> false
-  in
-  if is_integer 0 then text ^ "." else text
+let string_of_float x = Raw.with_point (Raw.general x 12)
 
 type in_channel = Raw.in_channel
 type out_channel = Raw.out_channel

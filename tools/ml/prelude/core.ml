@@ -11,16 +11,17 @@ type 'a option = None | Some of 'a
 type ('a, 'e) result = Ok of 'a | Error of 'e
 type 'a ref = { mutable contents : 'a }
 
-exception Out_of_memory
-exception Sys_error of string
-exception Failure of string
-exception Invalid_argument of string
-exception End_of_file
-exception Division_by_zero
-exception Not_found
-exception Match_failure of (string * int * int)
-exception Stack_overflow
+(* In the order in which `compare` puts them. *)
 exception Assert_failure of (string * int * int)
+exception Stack_overflow
+exception Match_failure of (string * int * int)
+exception Not_found
+exception Division_by_zero
+exception End_of_file
+exception Invalid_argument of string
+exception Failure of string
+exception Sys_error of string
+exception Out_of_memory
 exception Exit
 
 external raise : exn -> 'a = "%raise" "throw"
@@ -107,7 +108,6 @@ external int_of_float : float -> int = "ftos"
 
 let infinity = 1.0 /. 0.0
 let neg_infinity = -1.0 /. 0.0
-let nan = abs_float (0.0 /. 0.0)
 let max_float = 1.7976931348623157e308
 let min_float = 2.2250738585072014e-308
 let epsilon_float = 2.220446049250313e-16
@@ -143,9 +143,14 @@ module Raw = struct
   external fixed : float -> int -> string = "format_fixed"
   external exponent : float -> int -> string = "format_exponent"
   external general : float -> int -> string = "format_general"
+  external float_of_bits : int -> float = "bitcast"
+  external bits_of_float : float -> int = "bitcast"
   external read_byte : unit -> int = "read_byte"
   external exit : int32 -> unit = "exit"
 
+  let max_array_length = 0x3F_FFFF_FFFF_FFFF
+  let max_string_length = 0x1FF_FFFF_FFFF_FFF7
+  let check_size name most count = if count < 0 || count > most then invalid_arg name
   let check_range name length start count = if start < 0 || count < 0 || start > length - count then invalid_arg name
   let of_char c = freeze (make_bytes 1 c) 0 1
   let of_bytes bytes = freeze bytes 0 (bytes_length bytes)
@@ -158,6 +163,8 @@ module Raw = struct
       copy_bytes longer 0 bytes 0 (bytes_length bytes);
       longer
 end
+
+let nan = Raw.float_of_bits 0x7FF8_0000_0000_0001
 
 let ( ^ ) front back =
   let split = Raw.string_length front in

@@ -1,3 +1,44 @@
+(* Merge sort, with the comparisons that OCaml's makes, in its order. A program can count them, and they decide which of
+   two equal elements `sort_uniq` keeps. A merge reverses its runs, so the levels take turns at going up and down. *)
+module Sorting = struct
+  let rec rev_append front back = match front with [] -> back | x :: rest -> rev_append rest (x :: back)
+
+  (* Whether the earlier of two elements that compare so comes first. *)
+  let keeps up comparison = comparison <= 0 = up
+
+  let rec merge unique order up xs ys merged =
+    match (xs, ys) with
+    | [], rest | rest, [] -> rev_append rest merged
+    | x :: after_x, y :: after_y ->
+        let comparison = order x y in
+        if unique && comparison = 0 then merge unique order up after_x after_y (x :: merged)
+        else if keeps up comparison then merge unique order up after_x ys (x :: merged)
+        else merge unique order up xs after_y (y :: merged)
+
+  let two unique order up x y =
+    let comparison = order x y in
+    if unique && comparison = 0 then [ x ] else if keeps up comparison then [ x; y ] else [ y; x ]
+
+  let three unique order up x y z =
+    match two unique order up x y with
+    | [ first; second ] as pair ->
+        let comparison = order second z in
+        if unique && comparison = 0 then pair
+        else if keeps up comparison then [ first; second; z ]
+        else two unique order up first z @ [ second ]
+    | _ -> two unique order up y z
+
+  (* The first `count` elements as a run, and the rest. *)
+  let rec prefix unique order up count list =
+    match list with
+    | x :: y :: rest when count = 2 -> (two unique order up x y, rest)
+    | x :: y :: z :: rest when count = 3 -> (three unique order up x y z, rest)
+    | _ ->
+        let front, rest = prefix unique order (not up) (count / 2) list in
+        let back, rest = prefix unique order (not up) (count - (count / 2)) rest in
+        (merge unique order (not up) front back [], rest)
+end
+
 module List = struct
   type 'a t = 'a list
 
@@ -5,7 +46,9 @@ module List = struct
     let rec count n = function [] -> n | _ :: rest -> count (n + 1) rest in
     count 0 list
 
-  let compare_lengths a b = compare (length a) (length b)
+  let rec compare_lengths xs ys =
+    match (xs, ys) with [], [] -> 0 | [], _ -> -1 | _, [] -> 1 | _ :: xs, _ :: ys -> compare_lengths xs ys
+
   let is_empty = function [] -> true | _ :: _ -> false
   let cons x list = x :: list
   let hd = function [] -> failwith "hd" | x :: _ -> x
@@ -17,7 +60,7 @@ module List = struct
 
   let nth list n = match nth_opt list n with Some x -> x | None -> failwith "nth"
   let append front back = front @ back
-  let rec rev_append front back = match front with [] -> back | x :: rest -> rev_append rest (x :: back)
+  let rev_append front back = Sorting.rev_append front back
   let rev list = rev_append list []
   let rec concat = function [] -> [] | list :: rest -> list @ concat rest
   let flatten lists = concat lists
@@ -57,10 +100,15 @@ module List = struct
   let rec iter2 f xs ys =
     match (xs, ys) with [], [] -> () | x :: xs, y :: ys -> f x y; iter2 f xs ys | _ -> invalid_arg "List.iter2"
 
+  (* OCaml's looks two elements ahead, so it may raise before its last call of `f`. *)
   let rec map2 f xs ys =
     match (xs, ys) with
     | [], [] -> []
-    | x :: xs, y :: ys -> let z = f x y in z :: map2 f xs ys
+    | [ x ], [ y ] -> [ f x y ]
+    | x :: x' :: xs, y :: y' :: ys ->
+        let z = f x y in
+        let z' = f x' y' in
+        z :: z' :: map2 f xs ys
     | _ -> invalid_arg "List.map2"
 
   let rec fold_left2 f acc xs ys =
@@ -130,7 +178,9 @@ module List = struct
   let rec to_seq list () = match list with [] -> Seq.Nil | x :: rest -> Seq.Cons (x, to_seq rest)
   let of_seq seq = rev (Seq.fold_left (fun list x -> x :: list) [] seq)
   let split pairs = (map fst pairs, map snd pairs)
-  let combine xs ys = if length xs = length ys then map2 (fun x y -> (x, y)) xs ys else invalid_arg "List.combine"
+
+  let rec combine xs ys =
+    match (xs, ys) with [], [] -> [] | x :: xs, y :: ys -> (x, y) :: combine xs ys | _ -> invalid_arg "List.combine"
 
   let merge order xs ys =
     let rec pick merged xs ys =
@@ -141,21 +191,13 @@ module List = struct
     pick [] xs ys
 
   let stable_sort order list =
-    let rec prefix count list =
-      if count = 1 then [ hd list ]
-      else
-        let half = count / 2 in
-        let front = prefix half list in
-        merge order front (prefix (count - half) (drop half list))
-    in
-    match list with [] -> [] | _ -> prefix (length list) list
+    match list with [] | [ _ ] -> list | _ -> fst (Sorting.prefix false order true (length list) list)
 
   let sort order list = stable_sort order list
   let fast_sort order list = stable_sort order list
 
   let sort_uniq order list =
-    let add kept x = match kept with last :: _ when order last x = 0 -> kept | _ -> x :: kept in
-    rev (fold_left add [] (stable_sort order list))
+    match list with [] | [ _ ] -> list | _ -> fst (Sorting.prefix true order true (length list) list)
 
   let rec equal same xs ys =
     match (xs, ys) with [], [] -> true | x :: xs, y :: ys -> same x y && equal same xs ys | _ -> false

@@ -14,6 +14,9 @@ module Formatting = struct
   external exponent : float -> int -> string = "format_exponent"
   external general : float -> int -> string = "format_general"
 
+  let any_fixed x precision = Digits.fixed x precision
+  let any_exponent x precision = Digits.exponent x precision
+  let any_general x precision = Digits.general x precision
   let output channel text = output_string channel text
   let flush channel = flush channel
   let concat pieces = String.concat "" pieces
@@ -22,11 +25,6 @@ module Formatting = struct
   let quoted_string text = "\"" ^ String.escaped text ^ "\""
   let quoted_char c = "'" ^ Char.escaped c ^ "'"
   let uppercase text = String.uppercase_ascii text
-
-  let float_literal x =
-    if x = infinity then "infinity"
-    else if x = neg_infinity then "neg_infinity"
-    else string_of_float x
 
   let rec in_radix radix n =
     let rest = Raw.unsigned_div n radix in
@@ -39,19 +37,28 @@ module Formatting = struct
   let upper_hexadecimal n = uppercase (hexadecimal n)
   let with_sign sign text = if text.[0] = '-' then text else sign ^ text
   let with_radix prefix text = if text = "0" then text else prefix ^ text
+
+  let float_literal sign x =
+    if x = infinity then "infinity"
+    else if x = neg_infinity then "neg_infinity"
+    else if x <> x then "nan"
+    else with_sign sign (string_of_float x)
+
   let padding c width text = String.make (Int.max 0 (width - String.length text)) c
   let pad_right width text = text ^ padding ' ' (abs width) text
   let pad_left width text = if width < 0 then pad_right width text else padding ' ' width text ^ text
 
-  (* The zeros go after a sign or a `0x`. *)
-  let pad_zeros width text =
-    let length = String.length text in
-    let starts i chars = i < length && String.contains chars text.[i] in
-    let split = if starts 0 "+- " then 1 else if starts 0 "0" && starts 1 "xX" then 2 else 0 in
-    if width < 0 then pad_right width text
-    else String.sub text 0 split ^ padding '0' width text ^ String.sub text split (length - split)
+  (* The length of a sign or a `0x`, after which zeros go. *)
+  let prefix_length text =
+    let starts i chars = i < String.length text && String.contains chars text.[i] in
+    if starts 0 "+- " then 1 else if starts 0 "0" && starts 1 "xX" then 2 else 0
 
-  let pad_digits count text = pad_zeros (if text.[0] = '-' then abs count + 1 else abs count) text
+  let pad_zeros width text =
+    let split = prefix_length text in
+    if width < 0 then pad_right width text
+    else String.sub text 0 split ^ padding '0' width text ^ String.sub text split (String.length text - split)
+
+  let pad_digits count text = pad_zeros (abs count + prefix_length text) text
 end
 
 (* Their types depend on the format, so the ones written here mean nothing. *)

@@ -36,7 +36,10 @@ module Bytes = struct
   external unsafe_get : bytes -> int -> char = "%bytes_unsafe_get" "load"
   external unsafe_set : bytes -> int -> char -> unit = "%bytes_unsafe_set" "store"
 
-  let make count c = if count < 0 then invalid_arg "Bytes.create" else Raw.make_bytes count c
+  let make count c =
+    Raw.check_size "Bytes.create" Raw.max_string_length count;
+    Raw.make_bytes count c
+
   let create count = make count '\000'
   let empty = create 0
 
@@ -149,7 +152,7 @@ module String = struct
 
   let index_from_opt text start c =
     let rec from i = if i >= length text then None else if unsafe_get text i = c then Some i else from (i + 1) in
-    Raw.check_range "String.index_from / Bytes.index_from" (length text) start 0;
+    Raw.check_range "String.index_from_opt / Bytes.index_from_opt" (length text) start 0;
     from start
 
   let rindex_opt text c =
@@ -157,7 +160,11 @@ module String = struct
     from (length text - 1)
 
   let index_opt text c = index_from_opt text 0 c
-  let index_from text start c = match index_from_opt text start c with Some i -> i | None -> raise Not_found
+
+  let index_from text start c =
+    Raw.check_range "String.index_from / Bytes.index_from" (length text) start 0;
+    match index_from_opt text start c with Some i -> i | None -> raise Not_found
+
   let index text c = index_from text 0 c
   let rindex text c = match rindex_opt text c with Some i -> i | None -> raise Not_found
 

@@ -21,6 +21,7 @@ pub(crate) const FILES: &[(&str, &str)] = &files![
     "string",
     "numbers",
     "option",
+    "digits",
     "printf",
     "collections"
 ];

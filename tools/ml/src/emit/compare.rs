@@ -286,11 +286,17 @@ impl Emitter<'_> {
 
     fn compare_variants(&mut self, con: Con, Operands { a, b, mode }: Operands) {
         let constructors = self.program.types.decls[con].constructors();
-        // As in OCaml, the constructors without arguments come first.
+        // As in OCaml, the constructors without arguments come first. Exceptions go by their number of arguments,
+        // and those without any come last.
+        let group = |arguments: usize| match arguments {
+            0 if con == Con::EXN => u32::MAX as usize,
+            _ if con == Con::EXN => arguments,
+            _ => arguments.min(1),
+        };
         let [rank_a, rank_b] = [a, b].map(|value| {
             let ranked = self.b.block_with("", &[Type::I64]);
             for (position, (_, arm)) in self.every_case(con, value).into_iter().enumerate() {
-                let offset = if constructors[position].args.is_empty() { 0 } else { constructors.len() };
+                let offset = group(constructors[position].args.len()) * constructors.len();
                 self.b.switch_to(arm);
                 self.b.jump_with(ranked, ((offset + position) as i64,));
             }

@@ -14,6 +14,9 @@ use crate::typed::{Con, Expr, ExprKind, Head, Pattern, Place, Shape, Step, Ty};
 
 const RUNTIME: &str = "Formatting";
 
+/// The most digits that the IR's formats of a float give.
+const MAX_PRECISION: i64 = 100;
+
 /// Where the text goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sink {
@@ -87,6 +90,11 @@ impl<'f> Conversion<'f> {
     fn has(&self, flag: u8) -> bool {
         self.flags.contains(&flag)
     }
+
+    /// What comes before a number that is not negative.
+    fn sign(&self) -> Option<u8> {
+        b"+ ".iter().copied().find(|&flag| self.has(flag))
+    }
 }
 
 /// The function of one format, as it is built.
@@ -98,6 +106,8 @@ struct Formatter<'c, 's> {
     params: Vec<Pattern>,
     /// Strings to join, or else statements.
     pieces: Vec<Expr>,
+    /// The calls of `%a` and `%t` for a string. They run from left to right, as the elements of a list do not.
+    printers: Vec<Step>,
     pos: Pos,
 }
 
@@ -141,7 +151,7 @@ impl<'c, 's> Formatter<'c, 's> {
                 Value::Var(var)
             }
         };
-        Ok(Self { checker, sink, target, params, pieces: Vec::new(), pos })
+        Ok(Self { checker, sink, target, params, pieces: Vec::new(), printers: Vec::new(), pos })
     }
 
     fn function(mut self, mut format: &[u8]) -> Result<(Vec<Pattern>, Expr)> {
@@ -158,7 +168,8 @@ impl<'c, 's> Formatter<'c, 's> {
         let body = if self.sink == Sink::String {
             let ty = self.checker.types.app(Head::Declared(Con::LIST), [Ty::STRING]);
             let nil = Box::new(Expr { kind: ExprKind::Build(Shape::NIL, Vec::new()), ty, pos });
-            self.call("concat", [Expr { kind: ExprKind::List(pieces, nil), ty, pos }])?
+            let text = self.call("concat", [Expr { kind: ExprKind::List(pieces, nil), ty, pos }])?;
+            Expr { kind: ExprKind::Block(self.printers, Box::new(text)), ty: Ty::STRING, pos }
         } else {
             let (steps, last) = (pieces.into_iter().map(Step::eval).collect(), Expr::literal(Literal::Unit, pos));
             Expr { kind: ExprKind::Block(steps, Box::new(last)), ty: Ty::UNIT, pos }
@@ -180,7 +191,11 @@ impl<'c, 's> Formatter<'c, 's> {
             b'c' => self.convert("char")?,
             b'C' => self.convert("quoted_char")?,
             b'b' | b'B' => self.convert("bool")?,
-            b'F' if precision.is_none() => self.convert("float_literal")?,
+            b'F' if precision.is_none() => {
+                let (sign, ty) = (self.text(conversion.sign().as_slice()), self.checker.fresh());
+                let number = self.argument(ty);
+                self.call("float_literal", [sign, number])?
+            }
             b'%' | b'@' => self.text(&[conversion.letter]),
             b'a' | b't' => return self.delegate(conversion.letter == b'a'),
             b'!' if self.sink != Sink::String => {
@@ -217,15 +232,16 @@ impl<'c, 's> Formatter<'c, 's> {
             b'o' => ("octal", "0"),
             _ => ("decimal", ""),
         };
-        let mut text = self.call(digits, [number])?;
-        if let Some(precision) = precision {
-            text = self.call("pad_digits", [precision, text])?;
-        }
-        match conversion.has(b'#') {
+        let text = self.call(digits, [number])?;
+        let text = match conversion.has(b'#') {
             true if prefix.is_empty() => self.unsupported(conversion),
             true => self.call("with_radix", [self.text(prefix.as_bytes()), text]),
             false if signed => self.with_sign(conversion, text),
             false => Ok(text),
+        }?;
+        match precision {
+            Some(precision) => self.call("pad_digits", [precision, text]),
+            None => Ok(text),
         }
     }
 
@@ -237,7 +253,8 @@ impl<'c, 's> Formatter<'c, 's> {
         };
         let ty = self.checker.fresh();
         let args = [self.argument(ty), precision.unwrap_or_else(|| self.amount(Amount::Fixed(6)))];
-        let mut text = self.call(style, args)?;
+        let is_short = matches!(conversion.precision, None | Some(Amount::Fixed(..=MAX_PRECISION)));
+        let mut text = self.call(&format!("{}{style}", if is_short { "" } else { "any_" }), args)?;
         if conversion.letter.is_ascii_uppercase() {
             text = self.call("uppercase", [text])?;
         }
@@ -245,8 +262,8 @@ impl<'c, 's> Formatter<'c, 's> {
     }
 
     fn with_sign(&mut self, conversion: &Conversion<'_>, text: Expr) -> Result<Expr> {
-        match b"+ ".iter().find(|&&flag| conversion.has(flag)) {
-            Some(&sign) => self.call("with_sign", [self.text(&[sign]), text]),
+        match conversion.sign() {
+            Some(sign) => self.call("with_sign", [self.text(&[sign]), text]),
             None => Ok(text),
         }
     }
@@ -258,7 +275,13 @@ impl<'c, 's> Formatter<'c, 's> {
         args.extend(takes_value.then(|| self.argument(value)));
         let piece = self.checker.apply(printer, args, Checker::expect, self.pos)?;
         let result = if self.sink == Sink::String { Ty::STRING } else { Ty::UNIT };
-        self.checker.expect(piece, result).map(|piece| self.pieces.push(piece))
+        let mut piece = self.checker.expect(piece, result)?;
+        if self.sink == Sink::String {
+            let (name, text) = self.checker.parameter(result, self.pos);
+            self.printers.push(Step::Let(name, std::mem::replace(&mut piece, text)));
+        }
+        self.pieces.push(piece);
+        Ok(())
     }
 
     fn write(&mut self, text: Expr) -> Result<()> {
