@@ -94,6 +94,9 @@ pub struct Options {
     pub library_name: String,
     /// The most threads that generate code, which do not change it. The default is one for each processor.
     pub threads: Option<NonZeroUsize>,
+    /// Whether the C backend compiles the runtime once in this process, and links that into each executable. It saves
+    /// most of the time that a small program takes. The runtime is then compiled without `c_arguments`.
+    pub reuse_runtime: bool,
 }
 
 impl Default for Options {
@@ -106,6 +109,7 @@ impl Default for Options {
             collector: Collector::Builtin,
             library_name: "program".into(),
             threads: None,
+            reuse_runtime: false,
         }
     }
 }

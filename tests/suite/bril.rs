@@ -15,14 +15,12 @@ fn compile(kernel: &str, values: Values) -> Module {
 
 /// Checks the kernel's output everywhere, and that `-O2` leaves only the `objects` that raw code needs.
 fn check(kernel: &str, size: &str, expected: &str, objects: u64) {
-    for (values, executors) in [
-        (Values::Raw, "//@ backends: interp cranelift"),
-        (Values::Boxed, "//@ opt: 0 2"),
-        (Values::Dyn, "//@ backends: interp cranelift\n//@ dyn: all"),
-    ] {
+    for (values, stages) in
+        [(Values::Raw, "//@ opt: 2"), (Values::Boxed, "//@ opt: 0 2"), (Values::Dyn, "//@ dyn: all")]
+    {
         let mut module = compile(kernel, values);
         let file = tempfile::Builder::new().suffix(".groat").tempfile().unwrap();
-        fs::write(&file, format!("{executors}\n//@ args: {size}\n//@ stdout: {expected}\n{module}")).unwrap();
+        fs::write(&file, format!("{stages}\n//@ args: {size}\n//@ stdout: {expected}\n{module}")).unwrap();
         Driver::new().check_file(file.path()).unwrap();
 
         Pipeline::new(OptLevel::O2).run(&mut module).unwrap();

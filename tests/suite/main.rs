@@ -1,6 +1,5 @@
 //! The tests in Rust that span crates. They share one binary, as each costs a link.
 
-mod arithmetic;
 mod bril;
 mod c_interop;
 mod c_text;

@@ -48,7 +48,7 @@ macro_rules! tests {
 
 fn check_feature(name: &str) {
     let source = Path::new("../tools/ml/tests/programs").join(name).with_extension("ml");
-    check(&source, "//@ opt: 2\n//@ backends: interp cranelift");
+    check(&source, "//@ opt: 2");
 }
 
 fn check_kernel(name: &str) {
@@ -58,7 +58,7 @@ fn check_kernel(name: &str) {
 
 fn check_style(name: &str) {
     let (source, size) = kernel(name);
-    check(&source, &format!("//@ opt: 2\n//@ args: {size}\n//@ backends: interp cranelift"));
+    check(&source, &format!("//@ opt: 2\n//@ args: {size}"));
 }
 
 fn check_flat(name: &str) {

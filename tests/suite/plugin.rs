@@ -4,29 +4,13 @@ use crate::project::Project;
 
 const PLUGIN: &str = env!("CARGO_BIN_EXE_example-plugin");
 
-const DOUBLING: &str = r#"//@ passes: double-by-adding
-//@ backends: interp llvm
-//@ args: a b c
-//@ stdout: 6
-//@ contains: add %count, %count
-//@ remark: doubled by adding
-
-fn @main() {
-  %count = arg_count
-  %twice = mul %count, 2
-  %text = format_int %twice
-  print %text
-  print "\n"
-  return
-}
-"#;
+const DOUBLING: &str = include_str!("../plugin/double.groat");
 
 #[test]
 fn they_run_by_name() {
     let project = Project::new(&[("double.groat", DOUBLING)]);
     assert!(project.run("plugin opt double.groat --passes double-by-adding").contains("add %count, %count"));
     assert!(project.run("plugin opt double.groat --emit llvm").contains("define i32 @main("));
-    assert!(project.attempt("plugin test double.groat").status.success());
 }
 
 #[test]

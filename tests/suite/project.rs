@@ -5,6 +5,13 @@ use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
+pub(crate) const BACKENDS: [&str; 2] = ["c", "cranelift"];
+
+/// A file of `tests/c-interop`.
+pub(crate) fn fixture(name: &str) -> String {
+    fs::read_to_string(format!("c-interop/{name}")).unwrap()
+}
+
 /// A folder in which commands run.
 pub(crate) struct Project(TempDir);
 
@@ -19,16 +26,20 @@ impl Project {
         fs::read_to_string(self.0.path().join(name)).ok()
     }
 
-    /// Runs a command line whose words are split at spaces.
+    /// Runs a command line whose words are split at spaces. As in a shell, any `NAME=VALUE` come first.
     pub(crate) fn attempt(&self, line: &str) -> Output {
-        let (tool, args) = line.split_once(' ').unwrap_or((line, ""));
+        let mut words = line.split_whitespace().peekable();
+        let variables: Vec<_> =
+            std::iter::from_fn(|| words.next_if(|word| word.contains('='))?.split_once('=')).collect();
+        let tool = words.next().unwrap();
         let mut command = match tool {
             // The plugin is the driver, and more.
             "groat" | "plugin" => Command::new(env!("CARGO_BIN_EXE_example-plugin")),
-            "cc" | "ar" | "clang-19" | "prlimit" => Command::new(tool),
-            _ => Command::new(self.0.path().join(tool)),
+            _ if self.0.path().join(tool).is_file() => Command::new(self.0.path().join(tool)),
+            _ => Command::new(tool),
         };
-        command.args(args.split_whitespace()).current_dir(&self.0).output().unwrap()
+        command.args(words).envs(variables).current_dir(&self.0);
+        command.output().unwrap_or_else(|cause| panic!("cannot run `{tool}`: {cause}"))
     }
 
     pub(crate) fn run(&self, line: &str) -> String {

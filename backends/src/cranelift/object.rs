@@ -1,6 +1,5 @@
 //! Object files, and their linking with the runtime.
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use cranelift_object::object::write::{Symbol, SymbolScope};
@@ -11,6 +10,7 @@ use super::compile::compile;
 use super::define::define;
 use super::failed;
 use super::target::{Destination, Target};
+use crate::toolchain::Inputs;
 use crate::{Artifact, Collector, Error, Options, library, runtime, toolchain};
 
 // The runtime as `build.rs` compiled it, which saves most of the time that a build would take.
@@ -45,18 +45,13 @@ pub(super) fn build(program: &Program, options: &Options, artifact: Artifact, ou
         files.push(("support.c", source.as_bytes()));
     }
 
-    let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
-    let mut paths = Vec::new();
-    for (name, contents) in files {
-        paths.push(directory.path().join(name));
-        std::fs::write(directory.path().join(name), contents).map_err(Error::io("write a temporary file"))?;
-    }
+    let mut inputs = Inputs::new()?;
+    files.into_iter().try_for_each(|(name, contents)| inputs.add(name, contents))?;
     let flags = match artifact {
         Artifact::Executable => toolchain::libraries(options),
         Artifact::Object => &["-fPIC", "-r", "-nostdlib"],
     };
-    let args = paths.iter().map(|path| path.as_os_str()).chain(["-O2"].iter().chain(flags).map(OsStr::new));
-    toolchain::compile(options, &args.collect::<Vec<_>>(), output)
+    inputs.compile(options, &[&["-O2"], flags].concat(), output)
 }
 
 /// The program alone, as an object file. The library's own functions know its state and settings by `data_symbols`.

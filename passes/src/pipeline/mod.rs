@@ -3,6 +3,7 @@
 mod builtin;
 mod snapshot;
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
@@ -44,10 +45,15 @@ pub enum OptLevel {
     O2,
 }
 
+/// A pass whose type can be asked for. Its name would not tell who wrote it.
+trait AnyPass: Pass + Any {}
+
+impl<P: Pass + Any> AnyPass for P {}
+
 /// Passes by name. A new one holds Groat's own.
 #[derive(Clone)]
 pub struct Registry {
-    passes: IndexMap<String, Arc<dyn Pass>>,
+    passes: IndexMap<String, Arc<dyn AnyPass>>,
 }
 
 impl Registry {
@@ -66,7 +72,7 @@ impl Registry {
 
     /// The passes, in the order in which they were registered.
     pub fn passes(&self) -> impl Iterator<Item = &dyn Pass> {
-        self.passes.values().map(|pass| &**pass)
+        self.passes.values().map(|pass| &**pass as &dyn Pass)
     }
 
     /// The pipeline that a list such as `inline,simplify` names.
@@ -76,7 +82,7 @@ impl Registry {
         Ok(Pipeline { stages: stages.collect::<Result<_, Error>>()?, options: Options::default() })
     }
 
-    fn find(&self, name: &str) -> Result<Arc<dyn Pass>, Error> {
+    fn find(&self, name: &str) -> Result<Arc<dyn AnyPass>, Error> {
         self.passes.get(name).cloned().ok_or_else(|| {
             let distances = self.passes.keys().map(|known| (strsim::damerau_levenshtein(name, known), known));
             let nearest = distances.min().filter(|(distance, known)| distance * 2 < known.len());
@@ -106,7 +112,7 @@ pub struct Pipeline {
 
 #[derive(Clone)]
 struct Stage {
-    passes: Vec<Arc<dyn Pass>>,
+    passes: Vec<Arc<dyn AnyPass>>,
     /// Whether they go round until none changes anything, for at most the budget `rounds`.
     repeated: bool,
 }
@@ -141,6 +147,13 @@ impl Pipeline {
     /// The options, to change in place.
     pub fn options_mut(&mut self) -> &mut Options {
         &mut self.options
+    }
+
+    /// Whether all its passes are Groat's own, so that each `unchecked` mark that it adds has been proved.
+    #[doc(hidden)]
+    pub fn is_builtin(&self) -> bool {
+        let mut passes = self.stages.iter().flat_map(|stage| &stage.passes).map(|pass| &**pass as &dyn Any);
+        passes.all(|pass| pass.is::<Transform>() || pass.is::<Monomorphize>())
     }
 
     fn then(self, passes: &[Transform]) -> Self {

@@ -3,6 +3,7 @@
 mod bless;
 mod check;
 mod directives;
+mod execute;
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};

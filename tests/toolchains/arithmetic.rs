@@ -118,28 +118,30 @@ fn program() -> String {
     text + &main + "return\n}\n"
 }
 
-#[test]
-fn every_operation_means_the_same_everywhere() {
+/// Checks what `run` prints for `all.groat`.
+fn agrees(run: impl FnOnce(&Project) -> String) {
     let project = Project::new(&[("all.groat", &program())]);
-    let expected = project.run("groat run all.groat -O0 --backend interp");
+    let (expected, found) = (project.run("groat run all.groat -O0 --backend interp"), run(&project));
     assert!(expected.lines().count() > 200);
-    let agrees = |how: &str, found: String| {
-        let wrong: Vec<_> = found.lines().zip(expected.lines()).filter(|(found, expected)| found != expected).collect();
-        assert_eq!((wrong, found.len()), (vec![], expected.len()), "{how}");
-    };
-    agrees("cranelift", project.run("groat run all.groat -O0 --backend cranelift"));
-    project.run("groat opt all.groat -O0 --emit c -o all.c");
-    for compiler in ["cc -O1", "clang-19 -O0"] {
-        let strict =
-            "-Wall -Wextra -Werror -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
+    let wrong: Vec<_> = found.lines().zip(expected.lines()).filter(|(found, expected)| found != expected).collect();
+    assert_eq!((wrong, found.len()), (vec![], expected.len()));
+}
+
+pub(crate) fn cranelift_agrees() {
+    agrees(|project| project.run("groat run all.groat -O0 --backend cranelift"));
+}
+
+pub(crate) fn c_agrees(compiler: &str) {
+    let strict = "-Wall -Wextra -Werror -fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
+    agrees(|project| {
+        project.run("groat opt all.groat -O0 --emit c -o all.c");
         project.run(&format!("{compiler} {strict} all.c -lm -o all"));
-        agrees(compiler, project.run("all"));
-    }
+        project.run("all")
+    });
 }
 
 /// The file is compiled here without Groat's flags, and for a processor that may fuse a product with a sum.
-#[test]
-fn the_c_compiler_neither_fuses_nor_folds() {
+pub(crate) fn nothing_is_fused_or_folded(compiler: &str) {
     let program = r#"
 fn @show(%x: f64) {
   %text = format_general %x, 17
@@ -166,12 +168,10 @@ fn @main() {
     let expected = project.run("groat run exact.groat -O0 --backend interp");
     assert!(expected.starts_with("0 0 0.877"), "{expected}");
     project.run("groat opt exact.groat -O0 --emit c -o exact.c");
-    for compiler in ["cc", "clang-19"] {
-        project.run(&format!("{compiler} -O2 -march=native -Wall -Wextra -Werror -S exact.c"));
-        let assembly = project.read("exact.s").unwrap();
-        let calls = |name| assembly.split(|c: char| !c.is_alphanumeric()).any(|word| word == name);
-        assert!(calls("cos") && calls("pow"), "{compiler} folded a call");
-        project.run(&format!("{compiler} exact.s -lm -o exact"));
-        assert_eq!(project.run("exact"), expected, "{compiler}");
-    }
+    project.run(&format!("{compiler} -O2 -march=native -Wall -Wextra -Werror -S exact.c"));
+    let assembly = project.read("exact.s").unwrap();
+    let calls = |name| assembly.split(|c: char| !c.is_alphanumeric()).any(|word| word == name);
+    assert!(calls("cos") && calls("pow"), "{compiler} folded a call");
+    project.run(&format!("{compiler} exact.s -lm -o exact"));
+    assert_eq!(project.run("exact"), expected);
 }

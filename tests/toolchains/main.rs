@@ -1,0 +1,38 @@
+//! Tests that need an optional tool or library, and those that do the same with `cc`.
+//!
+//! Rust's own harness cannot skip a test once it is running, so these are listed here, each with what it needs.
+
+mod arithmetic;
+mod boehm;
+mod clang;
+mod packages;
+#[path = "../suite/project.rs"]
+mod project;
+
+use std::process::ExitCode;
+
+use libtest_mimic::Arguments;
+use packages::{BOEHM, CLANG};
+
+/// A list of tests, each of which is a call and the packages that it needs.
+macro_rules! trials {
+    ($($call:expr $(; needs $($package:ident)+)?),* $(,)?) => {
+        vec![$(packages::trial(stringify!($call).trim_end_matches("()"), &[$($($package),+)?], || $call)),*]
+    };
+}
+
+fn main() -> ExitCode {
+    let trials = trials![
+        arithmetic::cranelift_agrees(),
+        arithmetic::c_agrees("cc -O1"),
+        arithmetic::c_agrees("clang-19 -O0"); needs CLANG,
+        arithmetic::nothing_is_fused_or_folded("cc"),
+        arithmetic::nothing_is_fused_or_folded("clang-19"); needs CLANG,
+        boehm::collects_and_sees_both_stacks(); needs BOEHM,
+        clang::gets_narrow_arguments_widened(); needs CLANG,
+        clang::reads_a_header_as_cpp(); needs CLANG,
+        clang::builds_the_plugins_code(); needs CLANG,
+        clang::compiles_file_tests_too(); needs CLANG,
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
