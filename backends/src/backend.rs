@@ -5,7 +5,7 @@ use std::io;
 use std::num::NonZeroUsize;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use groat_passes::LowerError;
 use groat_passes::lowered::Program;
@@ -48,8 +48,12 @@ pub(crate) fn run_executable(
     let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
     let executable = directory.path().join("program");
     backend.build(program, options, Artifact::Executable, &executable)?;
-    let status = Command::new(&executable).args(args).status().map_err(Error::io("run the compiled program"))?;
-    Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
+    Command::new(&executable).args(args).status().map(shell_status).map_err(Error::io("run the compiled program"))
+}
+
+/// The status as a shell reports it.
+pub(crate) fn shell_status(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))
 }
 
 /// A kind of file that a backend builds.

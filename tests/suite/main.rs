@@ -19,4 +19,5 @@ mod plugin;
 mod project;
 mod released;
 mod roots;
+mod safety;
 mod space;

@@ -104,6 +104,10 @@ impl<M: Module> Definer<'_, M> {
         description.set_align(if object.kind == DataKind::Text { 1 } else { 8 });
         description.define(object.bytes.as_slice().into());
         for &(offset, target) in &object.relocations {
+            // The JIT writes it unchecked, in the caller's process.
+            if offset as usize + 8 > object.bytes.len() {
+                return Err(failed("a relocation is outside its data"));
+            }
             match target {
                 Value::Data(data, addend) => {
                     let target = description.import_global_value(self.ids.data[data].into());

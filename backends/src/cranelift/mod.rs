@@ -15,22 +15,16 @@ mod translate;
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use cranelift_codegen::ir;
 use cranelift_frontend::FunctionBuilderContext;
-use groat_ir::host::{Failure, Guest, Host};
 use groat_passes::lowered::{Linkage, Program};
 
 pub use self::jit::{Jit, JitOptions};
 use self::target::{Destination, Target};
-use crate::backend::run_executable;
+use crate::backend::{run_executable, shell_status};
 use crate::{Artifact, Backend, Collector, Error, Options};
-
-/// The status that a shell reports for a program that wrote to a closed pipe.
-const BROKEN_PIPE_STATUS: i32 = 141;
 
 /// The backend that compiles quickly, for the processor that it runs on. It needs the C compiler only as a linker.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,26 +54,13 @@ impl Backend for Cranelift {
         object::build(program, options, artifact, output)
     }
 
-    /// Runs the program in this process, unless it needs the linker to find foreign code.
+    /// Runs the program in a child process. It needs the linker only to find foreign code.
     fn run(&self, program: &Program, options: &Options, args: &[OsString]) -> Result<i32, Error> {
-        program.main.as_ref().ok_or(Error::NoMain)?;
         let has_externs = program.functions.values().any(|function| matches!(function.linkage, Linkage::Extern { .. }));
         if has_externs || !options.c_arguments.is_empty() || options.collector != Collector::Builtin {
             return run_executable(self, program, options, args);
         }
-        let host = Host::new().args(args.iter().map(|arg| arg.as_bytes())).inherit_streams();
-        let mut jit = Jit::standalone(program, options, host)?;
-        let (status, mut report) = match jit.run_main() {
-            Ok(status) => (status, String::new()),
-            Err(Failure::Stream(io::ErrorKind::BrokenPipe)) => return Ok(BROKEN_PIPE_STATUS),
-            Err(failure @ (Failure::Trap(_) | Failure::Uncaught(_))) => (2, format!("{failure}\n")),
-            Err(failure) => return Err(failure.into()),
-        };
-        if let Some(total) = jit.allocations() {
-            report += &format!("allocations: {}\nallocated bytes: {}\n", total.objects, total.bytes);
-        }
-        io::stderr().write_all(report.as_bytes()).map_err(Error::io("write to standard error"))?;
-        Ok(status)
+        jit::child::run(program, options, args).map(shell_status)
     }
 }
 

@@ -33,7 +33,7 @@ impl groat_ir::host::Executor for Jit {}
 
 impl Guest for Jit {
     fn run_main(&mut self) -> Result<i32, Failure> {
-        let instance = &*self.instance;
+        let instance = self.open_instance()?;
         let (entry, has_status) = instance.interface.main.ok_or_else(|| misuse("the program has no `main`"))?;
         // SAFETY: `main` takes nothing.
         let status = match unsafe { instance.enter(instance.image.address(entry), &mut [0]) } {
@@ -49,7 +49,7 @@ impl Guest for Jit {
     }
 
     fn call(&mut self, name: &str, args: &[Value]) -> Result<Option<Value>, Failure> {
-        let instance = &*self.instance;
+        let instance = self.open_instance()?;
         let export = instance.interface.export(name)?;
         export.signature.check(name, args)?;
         let mut slots = vec![0; args.len().max(1)];
@@ -98,6 +98,14 @@ impl Guest for Jit {
 }
 
 impl Jit {
+    /// The instance, if its code may be entered now.
+    fn open_instance(&self) -> Result<&Instance, Failure> {
+        if self.instance.is_closed.get() {
+            return Err(misuse("only an extern that is declared `any` may call back into the program"));
+        }
+        Ok(&self.instance)
+    }
+
     /// Calls the host's function for an extern.
     ///
     /// # Safety
@@ -106,6 +114,7 @@ impl Jit {
     pub(super) unsafe fn call_extern(&mut self, index: u32, slots: *mut u64) -> Result<(), Failure> {
         let instance = self.instance.clone();
         let import = &instance.interface.externs[&Func::from_u32(index)];
+        instance.is_closed.set(!import.may_call_exports);
         let mut args = Vec::with_capacity(import.params.len());
         for (position, &(ty, crossing)) in import.params.iter().enumerate() {
             // SAFETY: the caller's promise.

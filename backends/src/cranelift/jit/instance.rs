@@ -26,6 +26,8 @@ pub(super) struct Instance {
     args: (Vec<CString>, Vec<*const c_char>),
     /// How many entries are running.
     depth: Cell<u32>,
+    /// Whether an extern is running that promised to call no export. The passes have relied on that.
+    pub(super) is_closed: Cell<bool>,
     /// What stopped a callback or a nested entry, and so stops every entry that is running.
     failure: RefCell<Option<Failure>>,
     /// A callback's panic, on its way to the host's frames.
@@ -43,6 +45,7 @@ impl Instance {
             host: RefCell::new(host),
             args: (args, addresses),
             depth: Cell::new(0),
+            is_closed: Cell::new(false),
             failure: RefCell::new(None),
             panic: Cell::new(None),
         });
@@ -153,4 +156,5 @@ unsafe extern "C" fn call(context: *const c_void, index: u32, slots: *mut u64) {
     };
     // SAFETY: the stub of extern `index` has filled the slots.
     instance.guard(|| unsafe { Jit { instance: instance.clone() }.call_extern(index, slots) });
+    instance.is_closed.set(false);
 }

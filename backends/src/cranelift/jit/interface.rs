@@ -1,9 +1,11 @@
 //! What a host needs to know of a program's exports and externs once the module is gone.
 
 use groat_ir::host::{Extern, Failure, Host, Signature};
-use groat_ir::{Function, Module, Type, TypeKind};
+use groat_ir::{ExternEffects, Function, Module, Type, TypeKind};
 use groat_passes::lowered::{Foreign, Func, Linkage, Program};
 use rustc_hash::FxHashMap;
+
+const ANY_EXTERN: groat_ir::Linkage = groat_ir::Linkage::Extern(ExternEffects::Any);
 
 #[derive(Default)]
 pub(super) struct Interface {
@@ -24,6 +26,7 @@ pub(super) struct Export {
 
 pub(super) struct Import {
     pub(super) function: Extern,
+    pub(super) may_call_exports: bool,
     pub(super) params: Vec<(Type, Foreign)>,
     pub(super) result: Option<Type>,
 }
@@ -36,19 +39,19 @@ pub(super) struct HandleType {
 }
 
 impl Interface {
-    /// The interface of a program that is only run from `main`, and has no externs.
-    pub(super) fn standalone(program: &Program) -> Self {
-        Self { main: program.main.as_ref().map(|main| (main.entry, main.result.is_some())), ..Self::default() }
-    }
-
     /// `program` is the lowered form of `module`.
     pub(super) fn new(module: &Module, program: &Program, host: &Host) -> Result<Self, Failure> {
-        let mut interface = Self::standalone(program);
+        let main = program.main.as_ref().map(|main| (main.entry, main.result.is_some()));
+        let mut interface = Self { main, ..Self::default() };
         interface.describe(module, Type::STRING);
         let mut foreign = FxHashMap::<&str, &Function>::default();
         for (_, function) in module.functions() {
             if matches!(function.linkage, groat_ir::Linkage::Export | groat_ir::Linkage::Extern(_)) {
-                foreign.insert(&function.name, function);
+                // Of several externs with one name, the one that promises most counts.
+                let known = foreign.entry(&function.name).or_insert(function);
+                if known.linkage == ANY_EXTERN {
+                    *known = function;
+                }
                 function.params.iter().chain(&function.results).for_each(|&ty| interface.describe(module, ty));
             }
         }
@@ -64,7 +67,9 @@ impl Interface {
             let function = host.bind(name, &Signature::of(declared))?;
             let function = function.ok_or_else(|| Failure::Misuse(format!("the host does not provide `@{name}`")))?;
             let params = declared.params.iter().copied().zip(params.iter().copied()).collect();
-            interface.externs.insert(func, Import { function, params, result: declared.results.first().copied() });
+            let may_call_exports = declared.linkage == ANY_EXTERN;
+            let result = declared.results.first().copied();
+            interface.externs.insert(func, Import { function, may_call_exports, params, result });
         }
         Ok(interface)
     }

@@ -1,18 +1,19 @@
 //! Compiles a module into this process, and runs it for a [`Host`].
 
+pub(super) mod child;
 mod guest;
 mod image;
 mod instance;
 mod interface;
 mod runtime;
+mod safety;
 
 use std::fmt;
 use std::rc::Rc;
 
+use groat_ir::Module;
 use groat_ir::host::Host;
 use groat_ir::interp::Allocations;
-use groat_ir::{Module, Op};
-use groat_passes::lowered::Program;
 use groat_passes::{LowerOptions, OptLevel, Pipeline, lower};
 
 use self::image::Image;
@@ -66,12 +67,13 @@ impl Default for JitOptions {
 }
 
 impl JitOptions {
-    /// Accepts modules that use `ptr_load`, `ptr_store` or `unchecked`, which are otherwise refused.
+    /// Accepts modules that use `ptr_load`, `ptr_store` or `unchecked`, which are otherwise refused. It also keeps
+    /// the `unchecked` marks that a pipeline with a client's pass leaves, which are otherwise removed.
     ///
     /// # Safety
     ///
-    /// In any module compiled with these options, each foreign address that is accessed must be valid for that, and
-    /// each `unchecked` mark must be true.
+    /// In any module compiled with these options, and after each of the client's passes, each foreign address that is
+    /// accessed must be valid for that, and each `unchecked` mark must be true.
     pub unsafe fn trust(&mut self) {
         self.trusted = true;
     }
@@ -86,19 +88,20 @@ impl Jit {
     /// [`new`](Jit::new), with other options.
     pub fn with_options(mut module: Module, host: Host, options: &JitOptions) -> Result<Self, Error> {
         if !options.trusted {
-            check_safety(&module)?;
+            safety::check(&module)?;
         }
+        // The passes prove their marks for one encoding.
         let mut pipeline = options.pipeline.clone();
         pipeline.options_mut().dyn_encoding = options.lower.dyn_encoding;
+        pipeline.options_mut().small_int_bits = options.lower.small_int_bits;
         pipeline.run(&mut module).map_err(|error| Error::Pipeline(error.diagnostic(&module)))?;
+        if !options.trusted && !pipeline.is_builtin() {
+            safety::restore_checks(&mut module);
+            safety::check(&module)?;
+        }
         let program = lower(&module, &options.lower)?;
         let interface = Interface::new(&module, &program, &host)?;
         Ok(Self { instance: Instance::new(Image::load(&program, &options.backend)?, interface, host)? })
-    }
-
-    /// Loads a program that has no externs, in order to run its `main`.
-    pub(super) fn standalone(program: &Program, options: &Options, host: Host) -> Result<Self, Error> {
-        Ok(Self { instance: Instance::new(Image::load(program, options)?, Interface::standalone(program), host)? })
     }
 
     /// What it has allocated so far, if [`LowerOptions::count_allocations`] was set.
@@ -123,15 +126,4 @@ impl fmt::Debug for Jit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Jit").finish_non_exhaustive()
     }
-}
-
-/// Refuses the instructions by which a module could break the host's memory.
-fn check_safety(module: &Module) -> Result<(), Error> {
-    for (_, function) in module.functions() {
-        let mut insts = function.body.iter().flat_map(|body| body.insts());
-        if insts.any(|inst| inst.unchecked || matches!(inst.op, Op::PtrLoad | Op::PtrStore)) {
-            return Err(Error::Untrusted(function.name.clone()));
-        }
-    }
-    Ok(())
 }
