@@ -128,6 +128,9 @@ pub enum Error {
     /// This function could break the host's memory, and the JIT has not been told to trust it.
     #[error("`@{0}` uses `ptr_load`, `ptr_store` or `unchecked`, which the JIT accepts only after `JitOptions::trust`")]
     Untrusted(String),
+    /// C would see an export under the name of something in the C library that the program needs.
+    #[error("the export `@{0}` would replace the C library's `{0}`, which the program needs: give it another name")]
+    ExportName(String),
     /// The host does not fit the program, or one of its streams failed.
     #[error(transparent)]
     Host(#[from] groat_ir::host::Failure),

@@ -7,6 +7,8 @@ mod backend;
 mod c;
 #[cfg(feature = "cranelift")]
 mod cranelift;
+#[cfg(any(feature = "c", feature = "cranelift"))]
+mod exports;
 mod library;
 #[cfg(any(feature = "c", feature = "cranelift"))]
 mod recursion;

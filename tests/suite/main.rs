@@ -15,6 +15,7 @@ mod layouts;
 mod manual;
 mod marks;
 mod ml;
+mod names;
 mod plugin;
 mod project;
 mod released;

@@ -104,7 +104,7 @@ fn a_file_test_outlives_a_wrong_pass() {
 /// The passes would otherwise prove that the number fits in 61 bits, and lowering would give it 8.
 #[test]
 fn marks_are_proved_for_the_encoding_that_is_used() {
-    let text = "tag Int(i64)
+    let text = "tag Int: i64
         global @kept: dyn
         export fn @keep(%n: i32) { %wide = sext %n to i64\n %number = make dyn::Int(%wide)\n set_global @kept, %number\n return }
         export fn @put(%any: dyn) { set_global @kept, %any\n return }

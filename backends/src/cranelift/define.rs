@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::compile::Code;
 use super::failed;
 use super::symbol::Symbol;
+use super::target::Destination;
 use crate::Error;
 
 /// What a module calls a program's items.
@@ -18,10 +19,15 @@ pub(super) struct Ids {
 }
 
 /// Defines all of `code` and all the program's data. Any other function that they use is imported by its name.
-pub(super) fn define(module: &mut impl Module, program: &Program, code: Vec<Code>) -> Result<Ids, Error> {
+pub(super) fn define(
+    module: &mut impl Module,
+    destination: Destination,
+    program: &Program,
+    code: Vec<Code>,
+) -> Result<Ids, Error> {
     let ids = Ids { code: FxHashMap::default(), data: PrimaryMap::new() };
     let refilled = module.declare_anonymous_data(true, false).map_err(failed)?;
-    let mut definer = Definer { signature: module.make_signature(), module, program, ids, refilled };
+    let mut definer = Definer { signature: module.make_signature(), module, destination, program, ids, refilled };
     for code in &code {
         definer.declare(code.symbol)?;
     }
@@ -47,6 +53,7 @@ pub(super) fn define(module: &mut impl Module, program: &Program, code: Vec<Code
 
 struct Definer<'a, M> {
     module: &'a mut M,
+    destination: Destination,
     program: &'a Program,
     ids: Ids,
     refilled: DataId,
@@ -57,10 +64,13 @@ struct Definer<'a, M> {
 
 impl<M: Module> Definer<'_, M> {
     fn declare(&mut self, symbol: Symbol) -> Result<(), Error> {
-        // Local names are for profilers and debuggers. A dot keeps them apart from every name in C.
+        // Local names are for profilers and debuggers. A dot keeps them apart from every name in C. In memory
+        // nothing looks an export up by its name.
         let (name, linkage) = match symbol {
             Symbol::Func(func) => match &self.program.functions[func] {
-                Function { name, linkage: lowered::Linkage::Export, .. } => (name.clone(), Linkage::Export),
+                Function { name, linkage: lowered::Linkage::Export, .. } if self.destination == Destination::File => {
+                    (name.clone(), Linkage::Export)
+                }
                 Function { name, .. } => {
                     (format!("{}.{}", name.replace(is_not_word, "_"), func.as_u32()), Linkage::Local)
                 }

@@ -11,7 +11,7 @@ use super::define::define;
 use super::failed;
 use super::target::{Destination, Target};
 use crate::toolchain::Inputs;
-use crate::{Artifact, Collector, Error, Options, library, runtime, toolchain};
+use crate::{Artifact, Collector, Error, Options, exports, library, runtime, toolchain};
 
 // The runtime as `build.rs` compiled it, which saves most of the time that a build would take.
 const ENTRY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/entry.o"));
@@ -22,6 +22,7 @@ pub(super) fn build(program: &Program, options: &Options, artifact: Artifact, ou
     if artifact == Artifact::Executable && program.main.is_none() {
         return Err(Error::NoMain);
     }
+    let program = &*exports::arrange(program, options, Some(artifact))?;
     let data_symbols = ["state", "settings"].map(|name| format!("{}_{name}", library::prefix(options)));
     let object = object(program, options, &data_symbols)?;
     let mut files = vec![("program.o", &*object), ("entry.o", ENTRY), ("services.o", SERVICES)];
@@ -60,7 +61,7 @@ fn object(program: &Program, options: &Options, data_symbols: &[String; 2]) -> R
     let code = compile(program, &target, options)?;
     let builder = ObjectBuilder::new(target.isa, "program", cranelift_module::default_libcall_names());
     let mut module = ObjectModule::new(builder.map_err(failed)?);
-    let ids = define(&mut module, program, code)?;
+    let ids = define(&mut module, Destination::File, program, code)?;
     let mut product = module.finish();
     for (data, name) in [program.state, program.settings].into_iter().zip(data_symbols) {
         let anonymous = product.object.symbol(product.data_symbol(ids.data[data]));

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use groat_backends::{Artifact, Backend};
 use groat_ir::host::{Failure, Guest, Host};
 use groat_ir::interp::Interpreter;
-use groat_ir::{Diagnostic, Module, Printer};
+use groat_ir::{Diagnostic, Loc, Module, Printer};
 use groat_passes::lowered::Program;
 use groat_passes::{LowerOptions, OptLevel, Pipeline};
 
@@ -30,18 +30,17 @@ impl Driver {
             output::spare_inputs(args.output.as_deref(), &args.optimize.files)?;
         }
         let mut load = || self.load(&args.optimize, sources);
-        let lowered = |module: Module| lower(&module, &lower_options(&args.optimize, &args.generate));
+        let lowered = |module: &Module| lower(module, &lower_options(&args.optimize, &args.generate));
         let text = match &*args.emit {
             _ if args.list_passes => self.list_passes(),
             "ir" => Printer::new(&load()?).locations(args.optimize.watch.locations).to_string(),
             "dot" => dot::control_flow(&load()?),
-            "lowered" => lowered(load()?)?.to_string(),
+            "lowered" => lowered(&load()?)?.to_string(),
             format => {
                 let backend =
                     self.find_backend("format", format, |backend| backend.text_format(), &["ir", "lowered", "dot"])?;
-                backend
-                    .emit(&lowered(load()?)?, &backend_options(&args.optimize, &args.generate))
-                    .map_err(Diagnostic::error)?
+                let (module, options) = (load()?, backend_options(&args.optimize, &args.generate));
+                backend.emit(&lowered(&module)?, &options).map_err(|error| locate(error, &module))?
             }
         };
         output::write(args.output.as_deref(), text.as_bytes())
@@ -66,7 +65,7 @@ impl Driver {
         let program = lower(&module, &lower_options(&args.optimize, &args.generate))?;
         let status = backend
             .run(&program, &backend_options(&args.optimize, &args.generate), &args.args)
-            .map_err(Diagnostic::error)?;
+            .map_err(|error| locate(error, &module))?;
         Ok(status as u8)
     }
 
@@ -79,13 +78,14 @@ impl Driver {
             return Err(Diagnostic::error("only an executable is linked with C files and libraries, not `--emit obj`"));
         }
         args.generate.c_arguments.extend(linked);
-        let program = lower(&self.load(&args.optimize, sources)?, &lower_options(&args.optimize, &args.generate))?;
+        let module = self.load(&args.optimize, sources)?;
+        let program = lower(&module, &lower_options(&args.optimize, &args.generate))?;
         let options = backend_options(&args.optimize, &args.generate);
         match args.emit {
-            Product::Exe => {
-                backend.build(&program, &options, Artifact::Executable, &args.output).map_err(Diagnostic::error)
-            }
-            Product::Obj => foreign::build_library(backend, &program, options, &args.output),
+            Product::Exe => backend
+                .build(&program, &options, Artifact::Executable, &args.output)
+                .map_err(|error| locate(error, &module)),
+            Product::Obj => foreign::build_library(backend, &module, &program, options, &args.output),
         }
     }
 
@@ -108,6 +108,13 @@ impl Driver {
             self.backends.iter().map(|backend| key(backend.as_ref())).chain(others.iter().copied()).collect();
         Err(Diagnostic::error(format!("unknown {noun} `{wanted}`; the choices are {}", known.join(", "))))
     }
+}
+
+/// A backend's error, at the export that it names if it does.
+pub(crate) fn locate(error: groat_backends::Error, module: &Module) -> Diagnostic {
+    let groat_backends::Error::ExportName(name) = &error else { return Diagnostic::error(error) };
+    let export = module.functions().find(|(_, function)| function.is_root() && function.name == *name);
+    Diagnostic::error(&error).at(module, export.map_or(Loc::UNKNOWN, |(_, function)| function.loc))
 }
 
 fn check_debug_info(backend: &dyn Backend, generate: &Generate) -> Result<(), Diagnostic> {

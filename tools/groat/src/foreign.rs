@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use groat_backends::{Artifact, Backend, Options, c_header};
-use groat_ir::Diagnostic;
+use groat_ir::{Diagnostic, Module};
 use groat_passes::lowered::Program;
 
+use crate::compile::locate;
 use crate::output;
 
 /// The foreign code that an executable is linked with.
@@ -43,6 +44,7 @@ impl Link {
 /// Writes an object file, and beside it a header of the same name.
 pub(crate) fn build_library(
     backend: &dyn Backend,
+    module: &Module,
     program: &Program,
     mut options: Options,
     object: &Path,
@@ -54,6 +56,6 @@ pub(crate) fn build_library(
         let message = format!("the header would replace `{}`: give the object another name", path.display());
         return Err(Diagnostic::error(message));
     }
-    backend.build(program, &options, Artifact::Object, object).map_err(Diagnostic::error)?;
+    backend.build(program, &options, Artifact::Object, object).map_err(|error| locate(error, module))?;
     output::write(Some(&path), header.as_bytes())
 }

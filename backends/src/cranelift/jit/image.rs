@@ -47,7 +47,7 @@ impl Image {
         builder.symbol_lookup_fn(Box::new(runtime::address));
 
         let mut memory = Memory(ManuallyDrop::new(JITModule::new(builder)));
-        let ids = define(&mut *memory.0, program, code)?;
+        let ids = define(&mut *memory.0, Destination::Memory, program, code)?;
         memory.0.finalize_definitions().map_err(failed)?;
         let [state, settings] =
             [program.state, program.settings].map(|data| memory.0.get_finalized_data(ids.data[data]).0);
