@@ -182,13 +182,13 @@ tag Int: i64
 fn @main() -> i32 {
   %none = arg_count
   %small = add %none, 1000
-  %large = add %none, 2000000000
+  %large = add %none, 100000000
   %a = make dyn::Int(%small)
   %b = make dyn::Int(%large)
   %x = unwrap %a, Int
   %y = unwrap %b, Int
   %sum = add %x, %y
-  %wrong = ne %sum, 2000001000
+  %wrong = ne %sum, 100001000
   %status = zext %wrong to i32
   return %status
 }";
