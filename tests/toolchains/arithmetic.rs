@@ -150,6 +150,22 @@ fn @show(%x: f64) {
   return
 }
 
+fn @alternate(%a: array<f64>, %b: array<f64>, %c: array<f64>) noinline {
+  %a0 = unchecked load %a, 0
+  %a1 = unchecked load %a, 1
+  %b0 = unchecked load %b, 0
+  %b1 = unchecked load %b, 1
+  %c0 = unchecked load %c, 0
+  %c1 = unchecked load %c, 1
+  %p0 = fmul %a0, %b0
+  %p1 = fmul %a1, %b1
+  %difference = fsub %p0, %c0
+  %sum = fadd %p1, %c1
+  unchecked store %c, 0, %difference
+  unchecked store %c, 1, %sum
+  return
+}
+
 fn @main() {
   %none = arg_count
   %zero = utof %none to f64
@@ -159,6 +175,11 @@ fn @main() {
   %square = fmul %x, %x
   %rest = fsub %square, 1.0000000149011612
   call @show(%rest)
+  %factors = array_of %x, %x
+  %terms = array_of 1.0000000149011612, -1.0000000149011612
+  call @alternate(%factors, %factors, %terms)
+  %second = load %terms, 1
+  call @show(%second)
   %cosine = cos 0.5
   call @show(%cosine)
   %power = pow %x, 2.0
@@ -166,7 +187,7 @@ fn @main() {
 }"#;
     let project = Project::new(&[("exact.groat", program)]);
     let expected = project.run("groat run exact.groat -O0 --backend interp");
-    assert!(expected.starts_with("0 0 0.877"), "{expected}");
+    assert!(expected.starts_with("0 0 0 0.877"), "{expected}");
     project.run("groat opt exact.groat -O0 --emit c -o exact.c");
     project.run(&format!("{compiler} -O2 -march=native -Wall -Wextra -Werror -S exact.c"));
     let assembly = project.read("exact.s").unwrap();

@@ -5,6 +5,10 @@
 #pragma STDC FP_CONTRACT OFF
 #else
 #pragma GCC optimize("fp-contract=off")
+/* gcc 12's vectorizer ignores that where sums and differences alternate, so it must not have the instructions. */
+#if defined __FMA__ || defined __FMA4__ || defined __AVX512F__
+#pragma GCC target("no-fma,no-fma4,no-avx512f")
+#endif
 #endif
 
 /* These warnings would be about the source program, which may well compare a value with itself or never return. */
