@@ -23,6 +23,20 @@ use crate::{Artifact, Backend, Error, Options, exports, library, runtime, toolch
 #[derive(Clone, Copy, Debug, Default)]
 pub struct C;
 
+impl C {
+    /// How the C compiler is to generate code. The benchmark gives its baseline the same.
+    #[doc(hidden)]
+    pub fn flags(options: &Options) -> Vec<&'static str> {
+        let level = ["-O0", "-O1", "-O2", "-O3"][usize::from(options.native_opt_level.min(3))];
+        // Stack-clash protection makes a frame of any size touch the guard page.
+        let mut flags = vec![level, "-ffp-contract=off", "-fno-math-errno", "-fstack-clash-protection"];
+        // A short loop that straddles two cache lines can take half as long again.
+        flags.extend((options.native_opt_level >= 2).then_some("-falign-loops=64"));
+        flags.extend(options.debug_info.then_some("-g"));
+        flags
+    }
+}
+
 impl Backend for C {
     fn name(&self) -> &str {
         "c"
@@ -49,7 +63,7 @@ impl Backend for C {
             inputs.add("program.c", source(program, options, Runtime::Included))?;
         }
         let product = if artifact == Artifact::Object { &["-c", "-fPIC"] } else { toolchain::libraries(options) };
-        inputs.compile(options, &[&flags(options), product].concat(), output)
+        inputs.compile(options, &[&Self::flags(options), product].concat(), output)
     }
 }
 
@@ -80,17 +94,6 @@ fn source(program: &Program, options: &Options, runtime: Runtime) -> String {
         text += &library::implementation(options, "RT", &unit.constant(Value::Data(program.settings, 0)).0);
     }
     text
-}
-
-/// How the C compiler is to generate code.
-fn flags(options: &Options) -> Vec<&'static str> {
-    let level = ["-O0", "-O1", "-O2", "-O3"][usize::from(options.native_opt_level.min(3))];
-    // Stack-clash protection makes a frame of any size touch the guard page.
-    let mut flags = vec![level, "-ffp-contract=off", "-fno-math-errno", "-fstack-clash-protection"];
-    // A short loop that straddles two cache lines can take half as long again.
-    flags.extend((options.native_opt_level >= 2).then_some("-falign-loops=64"));
-    flags.extend(options.debug_info.then_some("-g"));
-    flags
 }
 
 /// Goes back to the C file's own line numbers after each function that took the frontend's.

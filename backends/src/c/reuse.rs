@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::toolchain::{self, Inputs};
-use crate::{Collector, Error, Options, runtime_source};
+use crate::{C, Collector, Error, Options, runtime_source};
 
 /// All that the object depends on.
 #[derive(PartialEq)]
@@ -16,7 +16,7 @@ struct Recipe {
 static OBJECTS: Mutex<Vec<(Recipe, Arc<[u8]>)>> = Mutex::new(Vec::new());
 
 pub(super) fn runtime_object(options: &Options) -> Result<Arc<[u8]>, Error> {
-    let flags = [super::flags(options), vec!["-c"]].concat();
+    let flags = [C::flags(options), vec!["-c"]].concat();
     let recipe = Recipe { compiler: toolchain::compiler(options), flags, collector: options.collector };
     // The lock is held meanwhile, as other threads are most likely waiting for the same object.
     let mut objects = OBJECTS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -1,6 +1,6 @@
 //! Draws the ratios as groups of bars, which start at C's time on a logarithmic axis.
 
-use crate::report::{Table, geometric_mean};
+use crate::report::{OUTLIER, Summary, Table};
 use crate::variant::Variant;
 
 const COLOURS: [&str; 8] = ["#0b6e4f", "#58b99a", "#e08a1e", "#8064a2", "#3b7dd8", "#c8463d", "#8c6d46", "#7f7f7f"];
@@ -11,11 +11,16 @@ const LINE: f64 = 20.0;
 const LEGEND_COLUMNS: usize = 4;
 
 pub(crate) fn svg(tables: &[Table], variants: &[Variant]) -> String {
-    let (variants, means): (Vec<_>, Vec<_>) =
-        variants.iter().filter_map(|variant| Some((variant, Some(geometric_mean(tables, variant)?)))).unzip();
+    let (variants, summaries): (Vec<_>, Vec<_>) =
+        variants.iter().filter_map(|variant| Some((variant, Summary::new(tables, variant)?))).unzip();
     let ratios = |table: &Table| variants.iter().map(|variant| table.ratio(variant)).collect();
-    let groups: Vec<(&str, Vec<_>)> =
-        tables.iter().map(|table| (&*table.kernel, ratios(table))).chain([("geo. mean", means)]).collect();
+    let mut groups: Vec<(&str, Vec<_>)> = tables.iter().map(|table| (&*table.kernel, ratios(table))).collect();
+    let without = format!("without {OUTLIER}");
+    groups.extend([
+        ("geo. mean", summaries.iter().map(|summary| Some(summary.mean)).collect()),
+        (&*without, summaries.iter().map(|summary| summary.plain_mean).collect()),
+        ("worst", summaries.iter().map(|summary| Some(summary.worst)).collect()),
+    ]);
     let powers = groups.iter().flat_map(|(_, ratios)| ratios).flatten().map(|ratio| ratio.log2());
     let (low, high) = (powers.clone().fold(-1.0, f64::min).floor(), powers.fold(1.0, f64::max).ceil());
     let y = |power: f64| MARGIN + PLOT_HEIGHT * (high - power) / (high - low);

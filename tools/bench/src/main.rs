@@ -96,7 +96,9 @@ fn run(command: &Command) -> Result<()> {
     if tables.is_empty() {
         return Err("none of these kernels is written in one of these sources".into());
     }
-    io::stdout().write_all(report::markdown(&tables, &variants).as_bytes())?;
+    let setups = [&Variant::C].into_iter().chain(&variants).filter_map(Variant::setup);
+    let setups: String = setups.map(|setup| format!("- {setup}\n")).collect();
+    write!(io::stdout(), "{}\n{setups}", report::markdown(&tables, &variants))?;
     if let Some(path) = &command.svg {
         fs::write(path, chart::svg(&tables, &variants)).map_err(cannot("write", path))?;
     }

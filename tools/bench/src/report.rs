@@ -3,6 +3,9 @@
 use crate::measure::Run;
 use crate::variant::Variant;
 
+/// The kernel that times `malloc` against a collector rather than one compiler against another, and so flatters a mean.
+pub(crate) const OUTLIER: &str = "trees";
+
 /// The measurements of one kernel.
 pub(crate) struct Table {
     pub(crate) kernel: String,
@@ -41,8 +44,29 @@ impl Table {
     }
 }
 
-pub(crate) fn geometric_mean(tables: &[Table], variant: &Variant) -> Option<f64> {
-    let logarithms: Vec<f64> = tables.iter().filter_map(|table| table.ratio(variant)).map(f64::ln).collect();
+/// The ratios of one variant, over the kernels that it ran.
+pub(crate) struct Summary<'a> {
+    count: usize,
+    pub(crate) mean: f64,
+    /// The mean without [`OUTLIER`], if anything else ran.
+    pub(crate) plain_mean: Option<f64>,
+    pub(crate) worst: f64,
+    worst_kernel: &'a str,
+}
+
+impl<'a> Summary<'a> {
+    pub(crate) fn new(tables: &'a [Table], variant: &Variant) -> Option<Self> {
+        let ratios: Vec<_> = tables.iter().filter_map(|table| Some((table.ratio(variant)?, &*table.kernel))).collect();
+        let &(worst, worst_kernel) = ratios.iter().max_by(|one, other| one.0.total_cmp(&other.0))?;
+        let mean = geometric_mean(ratios.iter().map(|&(ratio, _)| ratio))?;
+        let plain_mean =
+            geometric_mean(ratios.iter().filter(|&&(_, kernel)| kernel != OUTLIER).map(|&(ratio, _)| ratio));
+        Some(Self { count: ratios.len(), mean, plain_mean, worst, worst_kernel })
+    }
+}
+
+fn geometric_mean(ratios: impl Iterator<Item = f64>) -> Option<f64> {
+    let logarithms: Vec<f64> = ratios.map(f64::ln).collect();
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
 
@@ -64,22 +88,22 @@ pub(crate) fn markdown(tables: &[Table], variants: &[Variant]) -> String {
         })
     });
     let means = variants.iter().filter_map(|variant| {
-        let ratios: Vec<_> = tables.iter().filter_map(|table| Some((table.ratio(variant)?, &table.kernel))).collect();
-        let (worst, kernel) = ratios.iter().max_by(|one, other| one.0.total_cmp(&other.0))?;
-        let mean = geometric_mean(tables, variant)?;
+        let summary = Summary::new(tables, variant)?;
         Some([
             variant.to_string(),
-            kernel.to_string(),
-            format!("{worst:.2}"),
-            ratios.len().to_string(),
-            format!("{mean:.2}"),
+            summary.worst_kernel.into(),
+            format!("{:.2}", summary.worst),
+            summary.count.to_string(),
+            format!("{:.2}", summary.mean),
+            summary.plain_mean.map(|mean| format!("{mean:.2}")).unwrap_or_default(),
         ])
     });
+    let without = format!("Without {OUTLIER}");
     let heading =
         ["Kernel", "Variant", "Seconds", "Ratio to C", "Spread", "Peak MB", "Objects, small", "Objects, timed"];
     aligned(heading, programs)
         + "\n"
-        + &aligned(["Variant", "Worst kernel", "Its ratio", "Kernels", "Geometric mean"], means)
+        + &aligned(["Variant", "Worst kernel", "Its ratio", "Kernels", "Geometric mean", &without], means)
 }
 
 /// A table that also reads well as plain text. All but its first two columns hold numbers.
@@ -103,15 +127,21 @@ mod tests {
         let row = |variant, best| Row { best, worst: best * 1.25, ..Row::new(variant) };
         let table = |kernel: &str, c, rows| Table { kernel: kernel.into(), baseline: row(Variant::C, c), rows };
         let tables = [
-            table("a", 2.0, vec![row(Variant::Ghc, 1.0)]),
+            table(OUTLIER, 2.0, vec![row(Variant::Ghc, 1.0)]),
             table("<b>", 0.5, vec![row(Variant::Ghc, 4.0)]),
             table("c", 1.0, vec![]),
         ];
         let variants = [Variant::OCaml, Variant::Ghc];
         let text = markdown(&tables, &variants);
-        assert!(text.contains("| a      | ghc     |   1.000 |       0.50 |   +25% |"), "{text}");
-        assert!(text.ends_with("| ghc     | <b>          |      8.00 |       2 |           2.00 |\n"), "{text}");
+        assert!(text.contains("| trees  | ghc     |   1.000 |       0.50 |   +25% |"), "{text}");
+        assert!(
+            text.ends_with("| ghc     | <b>          |      8.00 |       2 |           2.00 |          8.00 |\n"),
+            "{text}"
+        );
         let chart = crate::chart::svg(&tables, &variants);
-        assert!(chart.contains("&lt;b&gt;") && !chart.contains("ocamlopt"), "{chart}");
+        assert!(
+            chart.contains("&lt;b&gt;") && chart.contains("without trees") && !chart.contains("ocamlopt"),
+            "{chart}"
+        );
     }
 }

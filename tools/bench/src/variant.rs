@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{fmt, fs};
 
 use clap::{Args, ValueEnum};
+use groat_backends::{C, Options};
 
 use crate::kernel::Kernel;
 use crate::{Result, cannot};
@@ -98,6 +99,22 @@ impl Variant {
         !matches!(self, Self::OCaml | Self::Ghc) || Command::new(self.to_string()).arg("--version").output().is_ok()
     }
 
+    /// What a reader of the figures should know of a peer's compiler.
+    pub(crate) fn setup(&self) -> Option<String> {
+        let ask = |args: &[&str]| {
+            let output = Command::new(self.to_string()).args(args).output().ok()?;
+            Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+        };
+        let (version, details) = match self {
+            Self::C => (ask(&["-dumpfullversion"])?, format!("{}, for Groat's C too", c_flags().join(" "))),
+            Self::OCaml if ask(&["-config-var", "flambda"])? == "true" => (ask(&["-version"])?, "with flambda".into()),
+            Self::OCaml => (ask(&["-version"])?, "without flambda".into()),
+            Self::Ghc => (ask(&["--numeric-version"])?, "-O2".into()),
+            Self::Groat { .. } => return None,
+        };
+        Some(format!("{self} {version}: {details}"))
+    }
+
     /// Compares its output with C's. Bril prints more digits, so its numbers are rounded to as many as C's have.
     pub(crate) fn check(&self, output: &str, expected: &str) -> Result<()> {
         let rounded = || {
@@ -158,12 +175,11 @@ impl Workshop<'_> {
             peer => Command::new(peer.to_string()),
         };
         match variant {
-            Variant::C => {
-                compiler.args(["-O3", "-ffp-contract=off", "-fno-math-errno"]).arg(variant.source(kernel)).arg("-lm")
-            }
+            Variant::C => compiler.args(c_flags()).arg(variant.source(kernel)).arg("-lm"),
             Variant::OCaml => compiler.args(["-O3", "-inline", "200"]).arg(source),
             Variant::Ghc => compiler.arg("-O2").arg(source),
             Variant::Groat { source: language, backend, level, encoding } => compiler
+                .env("CC", Variant::C.to_string())
                 .arg("build")
                 .args(self.ir_files(kernel, *language, source)?)
                 .args([&format!("-O{level}"), "--backend", backend])
@@ -184,6 +200,11 @@ impl Workshop<'_> {
         frontend.args(language.values().into_iter().flat_map(|values| ["--values", values]));
         execute(frontend.arg(source).arg("-o").arg(&ir)).map(|()| vec![ir])
     }
+}
+
+/// The flags that Groat gives to the C compiler.
+fn c_flags() -> Vec<&'static str> {
+    C::flags(&Options::default())
 }
 
 fn execute(command: &mut Command) -> Result<()> {
