@@ -16,7 +16,7 @@ fn compile_runtime() -> std::io::Result<()> {
     println!("cargo::rustc-env=GROAT_API={linkage}");
     build.opt_level(2).debug(false).define("GROAT_API", linkage);
     let mut objects = Vec::new();
-    for name in ["entry", "services", "collector"] {
+    for name in ["entry", "signals", "streams", "services", "collector"] {
         let compiled = build.clone().file(format!("src/runtime/{name}.c")).compile_intermediates();
         std::fs::copy(&compiled[0], out.join(format!("{name}.o")))?;
         objects.extend(compiled);

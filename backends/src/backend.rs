@@ -76,7 +76,7 @@ pub enum Collector {
     /// The system's `libgc`.
     Boehm,
     /// Four functions that the client links: `groat_gc_allocate`, `groat_gc_allocate_plain`, `groat_gc_add_roots` and
-    /// `groat_gc_run`.
+    /// `groat_gc_run`. A library that is unloaded also needs `groat_gc_remove_roots`.
     Custom,
 }
 

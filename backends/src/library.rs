@@ -37,8 +37,10 @@ typedef struct groat_handle groat_handle;
 
 /* The exports. One that throws returns zero, and one that traps ends the process. */
 {exports}
-/* Null if the last call returned, else a line that names the exception that it threw. */
+/* Null if the last call returned, else a line that names the exception that it threw, or its trap. */
 const char *{prefix}_exception(void);
+/* From now on, an export that traps returns zero too. */
+void {prefix}_catch_traps(void);
 /* Another handle to the same value. */
 groat_handle *{prefix}_keep(groat_handle *handle);
 /* Frees a handle, which may be null. */

@@ -330,6 +330,30 @@ fn a_closed_stream_ends_an_endless_loop() {
 }
 
 #[test]
+fn an_interrupted_read_is_tried_again_and_a_failed_one_is_no_end() {
+    struct Input(Vec<io::Result<u8>>);
+    impl io::Read for Input {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let Some(next) = self.0.pop() else { return Ok(0) };
+            buffer[0] = next?;
+            Ok(1)
+        }
+    }
+    let text = "fn @main() -> i32 { %byte = read_byte\n %status = trunc %byte to i32\n return %status }";
+    let input = || Input(vec![Err(io::ErrorKind::TimedOut.into()), Ok(7), Err(io::ErrorKind::Interrupted.into())]);
+    on_both(
+        text,
+        || Host::new().stdin(io::BufReader::new(input())),
+        |guest| {
+            assert_eq!(
+                [(); 3].map(|()| guest.run_main()),
+                [Ok(7), Err(Failure::Stream(io::ErrorKind::TimedOut)), Ok(-1)]
+            );
+        },
+    );
+}
+
+#[test]
 fn guests_run_at_once_on_several_threads() {
     const THREADS: usize = 4;
     let (text, barrier) = (format!("{FAILURES}\n{HANDLES}"), Barrier::new(THREADS));

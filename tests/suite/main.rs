@@ -21,4 +21,6 @@ mod project;
 mod released;
 mod roots;
 mod safety;
+mod signals;
 mod space;
+mod streams;

@@ -1,11 +1,15 @@
 //! Runs the driver and the C toolchain on files in a temporary folder.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
 pub(crate) const BACKENDS: [&str; 2] = ["c", "cranelift"];
+
+/// The plugin is the driver, and more.
+pub(crate) const DRIVER: &str = env!("CARGO_BIN_EXE_example-plugin");
 
 /// A file of `tests/c-interop`.
 pub(crate) fn fixture(name: &str) -> String {
@@ -22,8 +26,12 @@ impl Project {
         Self(directory)
     }
 
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub(crate) fn read(&self, name: &str) -> Option<String> {
-        fs::read_to_string(self.0.path().join(name)).ok()
+        fs::read_to_string(self.path(name)).ok()
     }
 
     /// Runs a command line whose words are split at spaces. As in a shell, any `NAME=VALUE` come first.
@@ -33,9 +41,8 @@ impl Project {
             std::iter::from_fn(|| words.next_if(|word| word.contains('='))?.split_once('=')).collect();
         let tool = words.next().unwrap();
         let mut command = match tool {
-            // The plugin is the driver, and more.
-            "groat" | "plugin" => Command::new(env!("CARGO_BIN_EXE_example-plugin")),
-            _ if self.0.path().join(tool).is_file() => Command::new(self.0.path().join(tool)),
+            "groat" | "plugin" => Command::new(DRIVER),
+            _ if self.path(tool).is_file() => Command::new(self.path(tool)),
             _ => Command::new(tool),
         };
         command.args(words).envs(variables).current_dir(&self.0);

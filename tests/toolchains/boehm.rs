@@ -18,3 +18,13 @@ pub(crate) fn collects_and_sees_both_stacks() {
         );
     }
 }
+
+pub(crate) fn takes_a_million_handles_and_outlives_a_library() {
+    let project = Project::new(&[("churn.groat", &fixture("churn.groat")), ("main.c", &fixture("handles.c"))]);
+    project.run("cc main.c -lgc -ldl -o main");
+    for backend in BACKENDS {
+        project.run(&format!("groat build churn.groat --backend {backend} --gc boehm --emit obj -o churn.o"));
+        project.run("cc -shared churn.o -lgc -lm -o churn.so");
+        assert_eq!(project.run("main"), "499500 first\n");
+    }
+}

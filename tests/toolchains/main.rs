@@ -5,6 +5,7 @@
 mod arithmetic;
 mod boehm;
 mod clang;
+mod numbers;
 mod packages;
 #[path = "../suite/project.rs"]
 mod project;
@@ -12,7 +13,7 @@ mod project;
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
-use packages::{BOEHM, CLANG};
+use packages::{BOEHM, CLANG, LOCALES};
 
 /// A list of tests, each of which is a call and the packages that it needs.
 macro_rules! trials {
@@ -29,10 +30,13 @@ fn main() -> ExitCode {
         arithmetic::nothing_is_fused_or_folded("cc"),
         arithmetic::nothing_is_fused_or_folded("clang-19"); needs CLANG,
         boehm::collects_and_sees_both_stacks(); needs BOEHM,
+        boehm::takes_a_million_handles_and_outlives_a_library(); needs BOEHM,
         clang::gets_narrow_arguments_widened(); needs CLANG,
         clang::reads_a_header_as_cpp(); needs CLANG,
         clang::builds_the_plugins_code(); needs CLANG,
         clang::compiles_file_tests_too(); needs CLANG,
+        numbers::ignore_the_hosts_rounding(),
+        numbers::ignore_the_hosts_locale(); needs LOCALES,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -17,6 +17,7 @@ pub(crate) struct Package {
 
 pub(crate) const CLANG: Package = Package { name: "clang-19", probe: "clang-19 --version" };
 pub(crate) const BOEHM: Package = Package { name: "libgc-dev", probe: "echo '#include <gc.h>' | cc -E -" };
+pub(crate) const LOCALES: Package = Package { name: "locales", probe: "test -f /usr/share/i18n/locales/tr_TR" };
 
 impl Package {
     fn is_installed(self) -> bool {

@@ -61,6 +61,10 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
         location,
     };
     writer.open();
+    if unit.program.exports.iter().any(|export| export.entry == func) {
+        // The last entry may have overflowed between deferring a call and settling it.
+        writer.line("groat_deferred = 0;");
+    }
     writer.sequence(&nodes);
     if writer.text.ends_with("\n  return;\n") && !unit.debug_info {
         writer.text.truncate(writer.text.len() - "  return;\n".len());

@@ -13,10 +13,12 @@ use super::target::{Destination, Target};
 use crate::toolchain::Inputs;
 use crate::{Artifact, Collector, Error, Options, exports, library, runtime, toolchain};
 
-// The runtime as `build.rs` compiled it, which saves most of the time that a build would take.
-const ENTRY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/entry.o"));
-const SERVICES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/services.o"));
-const COLLECTOR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/collector.o"));
+/// A file of the runtime as `build.rs` compiled it, which saves most of the time that a build would take.
+macro_rules! compiled {
+    ($name:literal) => {
+        ($name, &include_bytes!(concat!(env!("OUT_DIR"), "/", $name))[..])
+    };
+}
 
 pub(super) fn build(program: &Program, options: &Options, artifact: Artifact, output: &Path) -> Result<(), Error> {
     if artifact == Artifact::Executable && program.main.is_none() {
@@ -25,12 +27,13 @@ pub(super) fn build(program: &Program, options: &Options, artifact: Artifact, ou
     let program = &*exports::arrange(program, options, Some(artifact))?;
     let data_symbols = ["state", "settings"].map(|name| format!("{}_{name}", library::prefix(options)));
     let object = object(program, options, &data_symbols)?;
-    let mut files = vec![("program.o", &*object), ("entry.o", ENTRY), ("services.o", SERVICES)];
+    let mut files = vec![("program.o", &*object)];
+    files.extend([compiled!("entry.o"), compiled!("signals.o"), compiled!("streams.o"), compiled!("services.o")]);
 
     // What depends on the options is compiled now.
     let mut source = String::new();
     if options.collector == Collector::Builtin {
-        files.push(("collector.o", COLLECTOR));
+        files.push(compiled!("collector.o"));
     } else {
         source += &runtime::paste(runtime::collector_files(options.collector));
     }

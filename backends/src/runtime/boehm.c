@@ -1,4 +1,4 @@
-/* The four functions of a custom collector, over Boehm's. They are weak, so that Groat objects can share them. */
+/* The functions of a custom collector, over Boehm's. They are weak, so that Groat objects can share them. */
 
 #if __has_include(<gc.h>)
 #include <gc.h>
@@ -21,6 +21,8 @@ __attribute__((weak)) void groat_gc_add_roots(void *start, void *end) {
   groat_start_boehm();
   GC_add_roots(start, end);
 }
+
+__attribute__((weak)) void groat_gc_remove_roots(void *start, void *end) { GC_remove_roots(start, end); }
 
 static void *groat_set_boehm_stack(void *base) {
   GC_set_stackbottom(0, base);

@@ -1,4 +1,4 @@
-/* A collector that is not Groat's own, by way of four functions that know nothing of the runtime. */
+/* A collector that is not Groat's own, by way of functions that know nothing of the runtime. */
 
 #include "system.h"
 
@@ -6,10 +6,12 @@
 void *groat_gc_allocate(size_t bytes);
 /* The same, for an object that holds no pointers. */
 void *groat_gc_allocate_plain(size_t bytes);
-/* Makes this memory a root for good. */
+/* Makes this memory a root. */
 void groat_gc_add_roots(void *start, void *end);
 /* Calls `run(argument)`, which moves to a stack of its own that grows down from `stack_top`. */
 void groat_gc_run(void (*run)(void *), void *argument, void *stack_top);
+/* Takes back the roots that lie wholly within this memory. A collector need not define it. */
+__attribute__((weak)) void groat_gc_remove_roots(void *start, void *end);
 
 /* The root stack becomes roots in pieces that double. */
 GROAT_API void groat_show_roots(void *state) {
@@ -51,8 +53,21 @@ GROAT_API void groat_with_heap(groat_runtime *rt, void (*run)(void *), void *arg
   groat_gc_run(run, argument, rt->stack_high);
 }
 
-/* Roots cannot be taken back, so their addresses stay mapped, though without memory. */
 GROAT_API void groat_free_heap(groat_runtime *rt) {
-  madvise(rt->roots_low, rt->roots_shown - rt->roots_low, MADV_DONTNEED);
-  rt->roots_low = rt->roots_shown;
+  void (*remove_roots)(void *, void *) = groat_gc_remove_roots;
+  if (!rt->roots_low) return;
+  if (!remove_roots) {
+    /* The collector will go on reading them, so their addresses stay mapped. */
+    madvise(rt->roots_low, rt->roots_shown - rt->roots_low, MADV_DONTNEED);
+    rt->roots_low = rt->roots_shown, rt->handles = 0;
+    return;
+  }
+  remove_roots(rt->roots_low, rt->roots_shown);
+  for (struct groat_handles *chunk = rt->handles; chunk; chunk = chunk->next) {
+    remove_roots(chunk->slots, chunk->slots + chunk->count);
+  }
+  for (u64 i = 0; i < rt->settings->root_count; i++) {
+    groat_span roots = rt->settings->roots[i];
+    remove_roots(roots.start, roots.start + roots.bytes);
+  }
 }

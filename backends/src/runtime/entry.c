@@ -6,7 +6,7 @@ enum {
   GROAT_GUARD_BYTES = 1 << 20,
   GROAT_MIN_STACK_BYTES = 4 << 20,
   GROAT_SHALLOW_BYTES = 1 << 20,
-  GROAT_HANDLES_PER_CHUNK = 255
+  GROAT_FIRST_HANDLES = 256
 };
 
 _Static_assert(sizeof(groat_runtime) <= GROAT_STATE_BYTES, "lowering reserves too little for the runtime");
@@ -20,10 +20,8 @@ struct groat_frame {
   groat_status status;
 };
 
-struct groat_handles {
-  struct groat_handles *next;
-  groat_handle slots[GROAT_HANDLES_PER_CHUNK];
-};
+/* The program that this thread is in. */
+static _Thread_local groat_runtime *groat_running;
 
 /* Failure. */
 
@@ -47,7 +45,7 @@ GROAT_API const char *groat_last_message(groat_runtime *rt, u64 *length) {
   return rt->message ? rt->message : fallback;
 }
 
-/* Without a host the process is about to end, so foreign frames between entries need not be returned to. */
+/* Only a host's externs go on with a failure when they return. Without one, the frames between entries are left too. */
 static GROAT_STOPS void groat_leave(groat_runtime *rt, groat_status status) {
   while (!rt->host.write && rt->frame->outer) rt->frame = rt->frame->outer;
   rt->frame->status = status;
@@ -98,36 +96,9 @@ GROAT_API void groat_call_host(groat_runtime *rt, u32 index, void *slots) {
   groat_after_extern(rt);
 }
 
-/* Stack overflow. A signal handler belongs to the whole process, so this is the only state outside a groat_runtime. */
-
-static _Thread_local groat_runtime *groat_running;
-static _Thread_local _Bool groat_thread_ready;
-static _Thread_local char groat_signal_stack[32 << 10];
-static struct sigaction groat_earlier_action;
-
-static void groat_on_fault(int number, siginfo_t *info, void *context) {
+GROAT_API void groat_leave_if_overflow(void *address) {
   groat_runtime *rt = groat_running;
-  if (rt && (u64)info->si_addr - (u64)rt->roots_high < GROAT_GUARD_BYTES) groat_leave(rt, GROAT_RETURNED);
-  if (groat_earlier_action.sa_flags & SA_SIGINFO) {
-    groat_earlier_action.sa_sigaction(number, info, context);
-  } else {
-    sigaction(number, &groat_earlier_action, 0);
-    raise(number);
-  }
-}
-
-static void groat_catch_faults(void) {
-  /* The handler leaves by a jump that restores no signal mask, so the signal must not be blocked in it. */
-  struct sigaction action = {.sa_sigaction = groat_on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
-  sigaction(SIGSEGV, &action, &groat_earlier_action);
-}
-
-static GROAT_COLD void groat_prepare_thread(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, groat_catch_faults);
-  stack_t present, ours = {.ss_sp = groat_signal_stack, .ss_size = sizeof groat_signal_stack};
-  if (sigaltstack(0, &present) == 0 && present.ss_flags & SS_DISABLE) sigaltstack(&ours, 0);
-  groat_thread_ready = 1;
+  if (rt && (u64)address - (u64)rt->roots_high < GROAT_GUARD_BYTES) groat_leave(rt, GROAT_RETURNED);
 }
 
 /* Entries. */
@@ -166,6 +137,7 @@ static __attribute__((noinline)) void groat_run_entry(struct groat_frame *frame)
   } else if (frame->status == GROAT_RETURNED) {
     groat_set_message(frame->rt, "trap: stack overflow", "", 0, "");
     frame->status = GROAT_TRAPPED;
+    frame->rt->overflowed = 1;
   }
 }
 
@@ -194,15 +166,38 @@ static void groat_run_outermost(void *frame) {
   groat_switch_stack(frame, groat_run_entry, ((struct groat_frame *)frame)->rt->stack_high);
 }
 
+/* Whether floats round to nearest, keep their subnormals and raise no signal. */
+static _Bool groat_has_default_floats(void) {
+#ifdef __x86_64__
+  return (__builtin_ia32_stmxcsr() & 0xffc0) == 0x1f80;
+#else
+  u64 control;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(control));
+  return control == 0;
+#endif
+}
+
+/* Runs an outermost entry, with the thread as a program needs it. The host gets it back as it was. */
+static void groat_borrow_thread(groat_runtime *rt, struct groat_frame *frame) {
+  fenv_t floats;
+  _Bool has_own_floats = !groat_has_default_floats(), blocks_faults = groat_mask_faults(SIG_UNBLOCK);
+  if (has_own_floats) fegetenv(&floats), fesetenv(FE_DFL_ENV);
+  rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
+  groat_with_heap(rt, groat_run_outermost, frame);
+  if (rt->overflowed) madvise(rt->roots_low, rt->stack_high - rt->roots_low, MADV_DONTNEED);
+  rt->overflowed = 0;
+  if (has_own_floats) fesetenv(&floats);
+  if (blocks_faults) groat_mask_faults(SIG_BLOCK);
+}
+
 /* Flushes the output of a program without a host, reports how it ended, and gives its exit status. */
 static GROAT_COLD i32 groat_finish(groat_runtime *rt) {
-  fflush(stdout);
+  groat_flush_stdout(rt);
   _Bool failed = rt->status == GROAT_THREW || rt->status == GROAT_TRAPPED;
   if (failed) {
     u64 length;
     const char *message = groat_last_message(rt, &length);
-    fwrite(message, 1, length, stderr);
-    fputc('\n', stderr);
+    if (groat_put(stderr, message, length)) groat_put(stderr, "\n", 1);
   }
   if (rt->settings && rt->settings->count_allocations) {
     unsigned long long count = rt->allocations, bytes = rt->allocated_bytes;
@@ -213,30 +208,34 @@ static GROAT_COLD i32 groat_finish(groat_runtime *rt) {
   return failed ? 2 : rt->exit_status;
 }
 
-GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots) {
-  groat_runtime *rt = state, *interrupted = groat_running;
+static void groat_try_entry(groat_runtime *rt, void *settings, void *entry, void *slots) {
+  groat_runtime *interrupted = groat_running;
   struct groat_frame frame;
   frame.outer = rt->frame, frame.rt = rt, frame.entry = (void (*)(void *))entry, frame.slots = slots;
   frame.status = GROAT_TRAPPED;
-  if (!groat_thread_ready) groat_prepare_thread();
   if (frame.outer && groat_stopped(rt)) {
     frame.status = rt->status;
   } else if (frame.outer && interrupted != rt) {
     groat_set_message(rt, "trap: the program was entered again from another stack", "", 0, "");
-  } else if (!rt->roots_low && !groat_start(rt, settings)) {
+  } else if (!frame.outer && !(groat_prepare_thread() && (rt->roots_low || groat_start(rt, settings)))) {
     groat_set_message(rt, "trap: out of memory", "", 0, "");
   } else {
     frame.status = rt->status = GROAT_RETURNED;
     rt->frame = &frame, groat_running = rt;
     ptr roots_top = rt->roots_top; /* An extern may enter again and again, each time from the same top. */
-    if (!frame.outer) rt->shallow_limit = (u64)rt->stack_high - GROAT_SHALLOW_BYTES;
     if (frame.outer) groat_run_entry(&frame);
-    else groat_with_heap(rt, groat_run_outermost, &frame);
+    else groat_borrow_thread(rt, &frame);
     rt->frame = frame.outer, rt->roots_top = roots_top, groat_running = interrupted;
   }
   rt->status = frame.status;
   if (rt->status != GROAT_RETURNED) memset(slots, 0, 8);
-  if (!rt->host.write && groat_stopped(rt)) exit(groat_finish(rt));
+}
+
+GROAT_API i32 groat_enter(void *state, void *settings, void *entry, void *slots) {
+  groat_runtime *rt = state;
+  groat_try_entry(rt, settings, entry, slots);
+  _Bool is_caught = rt->host.write || (rt->catches_traps && rt->status == GROAT_TRAPPED);
+  if (groat_stopped(rt) && !is_caught) exit(groat_finish(rt));
   return rt->status;
 }
 
@@ -244,8 +243,8 @@ GROAT_API i32 groat_main(void *state, void *settings, void *entry, i32 argc, voi
   groat_runtime *rt = state;
   union { u64 word; i32 status; } slot = {0};
   groat_set_args(rt, argc > 0 ? argc - 1 : 0, (char **)argv + 1);
-  groat_enter(rt, settings, entry, &slot);
-  rt->exit_status = slot.status;
+  groat_try_entry(rt, settings, entry, &slot);
+  if (rt->status != GROAT_EXITED) rt->exit_status = slot.status;
   return groat_finish(rt);
 }
 
@@ -263,15 +262,16 @@ GROAT_API void *groat_new_handle(void *state, void *word) {
   groat_runtime *rt = state;
   if (!rt->free_handle) {
     if (groat_running == rt) groat_before_extern(rt);
-    struct groat_handles *chunk = calloc(1, sizeof *chunk);
-    if (!chunk || !groat_add_roots(rt, (groat_span){(ptr)chunk->slots, sizeof chunk->slots})) {
+    u64 count = rt->handles ? 2 * rt->handles->count : GROAT_FIRST_HANDLES, bytes = count * sizeof(groat_handle);
+    struct groat_handles *chunk = calloc(1, sizeof *chunk + bytes);
+    if (!chunk || !groat_add_roots(rt, (groat_span){(ptr)chunk->slots, bytes})) {
       free(chunk);
       if (groat_running == rt) groat_trap(rt, "out of memory");
       return 0;
     }
-    chunk->next = rt->handles;
+    chunk->next = rt->handles, chunk->count = count;
     rt->handles = chunk;
-    for (int i = 0; i < GROAT_HANDLES_PER_CHUNK; i++) groat_release_handle(rt, &chunk->slots[i]);
+    for (u64 i = 0; i < count; i++) groat_release_handle(rt, &chunk->slots[i]);
   }
   groat_handle *handle = rt->free_handle;
   rt->free_handle = (groat_handle *)handle->word;
@@ -301,6 +301,7 @@ GROAT_API void groat_destroy(groat_runtime *rt) {
   }
   if (rt->roots_low) munmap(rt->roots_low, rt->stack_high - rt->roots_low);
   if (rt->range_zero) munmap((ptr)(rt->range_zero - rt->range_half), 2 * rt->range_half);
+  if (rt->c_locale) freelocale(rt->c_locale);
   free(rt->message);
   memset(rt, 0, sizeof *rt);
 }

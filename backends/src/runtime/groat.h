@@ -76,6 +76,9 @@ typedef struct __attribute__((may_alias)) groat_runtime {
 
   const groat_settings *settings;
   groat_host host; /* Without one, the program uses C's streams, and a trap ends the process. */
+  _Bool catches_traps; /* Whether a trap returns from the outermost entry even so. */
+  _Bool overflowed;    /* Whether the stacks have been filled, and must give their memory back. */
+  void *c_locale;
   i64 arg_count;
   char **args;
   /* One mapping holds the root stack, which grows up, then a guard, then the native stack, which grows down. */

@@ -5,7 +5,16 @@
 
 const char *GROAT_LIBRARY(exception)(void) {
   groat_runtime *rt = (void *)GROAT_STATE;
-  return groat_last_status(rt) == GROAT_THREW ? groat_last_message(rt, 0) : 0;
+  return groat_last_status(rt) == GROAT_RETURNED ? 0 : groat_last_message(rt, 0);
+}
+
+void GROAT_LIBRARY(catch_traps)(void) {
+  groat_runtime *rt = (void *)GROAT_STATE;
+  rt->catches_traps = 1;
+}
+
+static __attribute__((destructor(102))) void groat_unload_library(void) {
+  if (groat_is_unloading()) groat_destroy((void *)GROAT_STATE);
 }
 
 /* These two can run out of memory, so they are entries. */

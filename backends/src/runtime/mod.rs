@@ -15,7 +15,13 @@ pub fn runtime_source(collector: Collector) -> String {
 
 /// The rest of a self-contained file that starts with [`HEADER`].
 pub(crate) fn implementation(collector: Collector) -> String {
-    paste(&[SYSTEM, include_str!("entry.c"), include_str!("services.c")]) + &paste(collector_files(collector))
+    paste(&[
+        SYSTEM,
+        include_str!("entry.c"),
+        include_str!("signals.c"),
+        include_str!("streams.c"),
+        include_str!("services.c"),
+    ]) + &paste(collector_files(collector))
 }
 
 pub(crate) fn collector_files(collector: Collector) -> &'static [&'static str] {

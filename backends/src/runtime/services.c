@@ -1,6 +1,6 @@
-/* Sequences, streams, arguments and the text of numbers.
+/* Sequences, arguments and the text of numbers.
 
-   A service that calls the C library or a host first makes sure of its stack, so that no overflow leaves a lock held. */
+   A service that calls the C library first makes sure of its stack, so that no overflow leaves a lock held. */
 
 #include "system.h"
 
@@ -28,36 +28,6 @@ static ptr groat_new_string(void *rt, const char *text, u64 length) {
   return string;
 }
 
-static void groat_write(groat_runtime *rt, i32 stream, void *string) {
-  groat_before_extern(rt);
-  if (rt->host.write) rt->host.write(rt->host.context, stream, groat_bytes(string), groat_length(string));
-  else fwrite(groat_bytes(string), 1, groat_length(string), stream == 1 ? stdout : stderr);
-  groat_after_extern(rt);
-}
-
-GROAT_API void groat_flush(void *state) {
-  groat_runtime *rt = state;
-  groat_before_extern(rt);
-  if (rt->host.write) rt->host.flush(rt->host.context);
-  else fflush(stdout);
-  groat_after_extern(rt);
-}
-
-GROAT_API void groat_print(void *rt, void *string) { groat_write(rt, 1, string); }
-
-GROAT_API void groat_print_error(void *rt, void *string) {
-  groat_flush(rt);
-  groat_write(rt, 2, string);
-}
-
-GROAT_API i64 groat_read_byte(void *state) {
-  groat_runtime *rt = state;
-  groat_before_extern(rt);
-  i32 byte = rt->host.write ? rt->host.read(rt->host.context) : getchar();
-  groat_after_extern(rt);
-  return byte;
-}
-
 GROAT_API i64 groat_arg_count(void *rt) { return ((groat_runtime *)rt)->arg_count; }
 
 GROAT_API ptr groat_arg(void *rt, i64 index) {
@@ -81,13 +51,22 @@ GROAT_API ptr groat_format_int(void *rt, i64 number) {
   return groat_new_string(rt, start, end - start);
 }
 
+/* Makes this thread read and write numbers as C does, and gives the host's locale to go back to. */
+static locale_t groat_use_c_locale(groat_runtime *rt) {
+  groat_before_extern(rt);
+  if (!rt->c_locale && !(rt->c_locale = newlocale(LC_ALL_MASK, "C", 0))) groat_trap(rt, "out of memory");
+  return uselocale(rt->c_locale);
+}
+
 GROAT_API ptr groat_format_float(void *rt, double number, i64 precision, i32 conversion) {
   if (number != number) return groat_new_string(rt, "nan", 3);
-  groat_before_extern(rt);
   char text[512]; /* A sign, 309 digits, a point and 100 more. */
   int digits = precision < 0 ? 0 : precision > 100 ? 100 : (int)precision;
   const char *format = conversion == 'f' ? "%.*f" : conversion == 'e' ? "%.*e" : "%.*g";
-  return groat_new_string(rt, text, snprintf(text, sizeof text, format, digits, number));
+  locale_t hosts = groat_use_c_locale(rt);
+  int length = snprintf(text, sizeof text, format, digits, number);
+  uselocale(hosts);
+  return groat_new_string(rt, text, length);
 }
 
 static const char *groat_skip_sign(const char *text, const char *end) {
@@ -112,12 +91,16 @@ GROAT_API _Bool groat_parse_int(void *rt, void *string, void *result) {
   return valid;
 }
 
+/* Whether the text is this word, in either case. */
+static _Bool groat_spells(const char *text, const char *end, const char *word) {
+  while (text < end && *word && (*text | 0x20) == *word) text++, word++;
+  return text == end && !*word;
+}
+
 /* strtod accepts more than the IR does: spaces, hexadecimal and the payload of a NaN. */
 static _Bool groat_is_float(const char *text, const char *end) {
   text = groat_skip_sign(text, end);
-  u64 length = end - text;
-  if (length == 3 && (!strncasecmp(text, "inf", 3) || !strncasecmp(text, "nan", 3))) return 1;
-  if (length == 8 && !strncasecmp(text, "infinity", 8)) return 1;
+  if (groat_spells(text, end, "inf") || groat_spells(text, end, "infinity") || groat_spells(text, end, "nan")) return 1;
   const char *rest = groat_skip_digits(text, end);
   _Bool point = rest < end && *rest == '.';
   if (point) rest = groat_skip_digits(rest + 1, end);
@@ -131,10 +114,11 @@ GROAT_API _Bool groat_parse_float(void *rt, void *string, void *result) {
   _Bool valid = groat_is_float(groat_bytes(string), groat_bytes(string) + groat_length(string));
   double number = 0;
   if (valid) {
-    groat_before_extern(rt);
+    locale_t hosts = groat_use_c_locale(rt);
     char *text = strndup(groat_bytes(string), groat_length(string));
+    if (text) number = strtod(text, 0);
+    uselocale(hosts);
     if (!text) groat_trap(rt, "out of memory");
-    number = strtod(text, 0);
     free(text);
   }
   memcpy(result, &number, sizeof number);

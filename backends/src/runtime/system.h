@@ -1,4 +1,4 @@
-/* What the runtime's own files share: the system's headers, and address space. */
+/* What the runtime's own files share: the system's headers, address space, and a few functions. */
 
 #ifndef GROAT_SYSTEM_H
 #define GROAT_SYSTEM_H
@@ -7,13 +7,15 @@
 #define _DEFAULT_SOURCE
 #endif
 
+#include <errno.h>
+#include <fenv.h>
+#include <locale.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -29,6 +31,27 @@ enum { GROAT_MAX_PAGE_BYTES = 64 << 10 };
 
 /* A word of memory that compiled code accesses by some other type. */
 typedef u64 __attribute__((may_alias)) groat_word;
+
+/* Some of a program's handles. Each piece is one root, and is twice as large as the last: Boehm's collector takes
+   only a few thousand roots. */
+struct groat_handles {
+  struct groat_handles *next;
+  u64 count;
+  groat_handle slots[];
+};
+
+/* Leaves the running program, if this address is in the guard of its stacks. */
+GROAT_API void groat_leave_if_overflow(void *address);
+/* Sees to it that an overflow on this thread is caught. Gives false if the system has nothing left for that. */
+GROAT_API _Bool groat_prepare_thread(void);
+/* Does SIG_BLOCK or SIG_UNBLOCK to SIGSEGV, and tells whether it was blocked. */
+GROAT_API _Bool groat_mask_faults(int how);
+/* For a destructor with a priority: whether the process will go on without this code. */
+GROAT_API _Bool groat_is_unloading(void);
+/* Writes to one of C's streams. If that fails, `errno` says why. */
+GROAT_API _Bool groat_put(FILE *file, const char *bytes, u64 length);
+/* If it fails, that is a trap, unless the program has ended in a failure already. */
+GROAT_API void groat_flush_stdout(groat_runtime *rt);
 
 static inline u64 groat_length(const void *sequence) { return *(const groat_word *)sequence; }
 static inline char *groat_bytes(void *sequence) { return (char *)sequence + 8; }

@@ -3,6 +3,8 @@
 use std::io::{self, BufRead, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::Failure;
+
 /// The streams of a [`Host`](super::Host), with one method for each intrinsic that uses them.
 pub struct Streams {
     pub(super) input: Box<dyn BufRead>,
@@ -25,18 +27,36 @@ impl Streams {
     /// Flushes standard output, then writes to standard error.
     pub fn print_error(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.flush()?;
-        self.errors.write_all(bytes)
+        self.errors.write_all(bytes)?;
+        flush(&mut self.errors)
     }
 
     /// Flushes standard output.
     pub fn flush(&mut self) -> io::Result<()> {
-        self.output.flush()
+        flush(&mut self.output)
     }
 
-    /// The next byte of standard input. As in C, an error reads as its end.
-    pub fn read_byte(&mut self) -> Option<u8> {
-        let mut byte = [0];
-        self.input.read_exact(&mut byte).ok().map(|()| byte[0])
+    /// Flushes standard output at the end of a call. Lost output is a failure, unless the call has one of its own.
+    pub fn settle<T>(&mut self, outcome: Result<T, Failure>) -> Result<T, Failure> {
+        match (outcome, self.flush()) {
+            (Ok(_) | Err(Failure::Exit(_)), Err(error)) => Err(error.into()),
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// The next byte of standard input. An interrupted read is tried again.
+    pub fn read_byte(&mut self) -> io::Result<Option<u8>> {
+        (&mut self.input).bytes().next().transpose()
+    }
+}
+
+/// Unlike `write_all`, a stream's `flush` need not try again when it is interrupted.
+fn flush(stream: &mut dyn Write) -> io::Result<()> {
+    loop {
+        match stream.flush() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result,
+        }
     }
 }
 

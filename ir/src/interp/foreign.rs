@@ -132,8 +132,7 @@ impl Interpreter<'_> {
         let outcome = if too_deep { Err(Failure::trap("stack overflow")) } else { self.execute(func, args) };
         self.boundary.entries -= 1;
         if self.boundary.entries == 0 {
-            let flushed = self.host.streams().flush();
-            return outcome.and_then(|result| Ok(flushed.map(|()| result)?));
+            return self.host.streams().settle(outcome);
         }
         self.boundary.doom = outcome.clone().err().filter(|failure| !matches!(failure, Failure::Uncaught(_)));
         outcome

@@ -20,7 +20,7 @@ impl Interpreter<'_> {
             Intrinsic::Print => return Ok(streams.print(&self.heap[x].bytes()).map(|()| None)?),
             Intrinsic::PrintError => return Ok(streams.print_error(&self.heap[x].bytes()).map(|()| None)?),
             Intrinsic::Flush => return Ok(streams.flush().map(|()| None)?),
-            Intrinsic::ReadByte => return Ok(Some(streams.read_byte().map_or(-1, Word::from))),
+            Intrinsic::ReadByte => return Ok(Some(streams.read_byte()?.map_or(-1, Word::from))),
             Intrinsic::ArgCount => return Ok(Some(self.host.arguments().len() as Word)),
             Intrinsic::Exit => return Err(Failure::Exit(x as i32)),
             Intrinsic::Clock => return Ok(Some(bits(self.started.elapsed().as_secs_f64()))),

@@ -25,7 +25,8 @@ struct Command {
 
 fn main() -> ExitCode {
     let Err(error) = run(&Command::parse()) else { return ExitCode::SUCCESS };
-    eprintln!("{}", error.render(io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none()));
+    // There is nowhere left to report a failure to print.
+    let _ = writeln!(io::stderr(), "{}", error.render(io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none()));
     ExitCode::FAILURE
 }
 
@@ -42,7 +43,7 @@ fn run(command: &Command) -> Result<(), Diagnostic> {
             return Err(Diagnostic::error(format!("the output `{}` is also the input", path.display())));
         }
         Some(path) => (format!("`{}`", path.display()), fs::write(path, text)),
-        None => ("the output".into(), io::stdout().write_all(text.as_bytes())),
+        None => ("the output".into(), io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())),
     };
     match written {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {

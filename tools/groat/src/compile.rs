@@ -175,6 +175,7 @@ pub(crate) fn ending(result: Result<i32, Failure>) -> Result<(u8, Option<String>
     match result {
         Ok(status) => Ok((status as u8, None)),
         Err(Failure::Stream(io::ErrorKind::BrokenPipe)) => Ok((PIPE_CLOSED, None)),
+        Err(failure @ Failure::Stream(_)) => Ok((TRAPPED, Some(format!("trap: {failure}")))),
         Err(failure @ (Failure::Trap(_) | Failure::Uncaught(_))) => Ok((TRAPPED, Some(failure.to_string()))),
         Err(failure) => Err(Diagnostic::error(failure)),
     }

@@ -91,6 +91,7 @@ impl Driver {
         let mut sources = Sources::default();
         let status = match Cli::try_parse_from(words.into_iter().map(Into::<OsString>::into)) {
             Ok(cli) => self.dispatch(cli.command, &mut sources),
+            Err(help) if !help.use_stderr() => output::finish_stdout(help.print()).map(|()| 0),
             Err(usage) => {
                 // There is nowhere left to report a failure to print.
                 let _ = usage.print();

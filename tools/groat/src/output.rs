@@ -10,10 +10,18 @@ use groat_ir::Diagnostic;
 
 /// Writes a result. A file is replaced whole or not at all, and a reader that has left is no error.
 pub(crate) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Diagnostic> {
-    let (name, written) = match path.filter(|&path| path != Path::new("-")) {
-        Some(path) => (format!("`{}`", path.display()), replace(path, bytes)),
-        None => ("to standard output".to_owned(), io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())),
-    };
+    match path.filter(|&path| path != Path::new("-")) {
+        Some(path) => check(&format!("`{}`", path.display()), replace(path, bytes)),
+        None => finish_stdout(io::stdout().write_all(bytes)),
+    }
+}
+
+/// Flushes what has been `written` to standard output.
+pub(crate) fn finish_stdout(written: io::Result<()>) -> Result<(), Diagnostic> {
+    check("to standard output", written.and_then(|()| io::stdout().flush()))
+}
+
+fn check(name: &str, written: io::Result<()>) -> Result<(), Diagnostic> {
     match written {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Diagnostic::error(format!("cannot write {name}: {cause}")))

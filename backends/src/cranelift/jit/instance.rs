@@ -81,8 +81,7 @@ impl Instance {
 
     /// Flushes the output, unless a call from the host is still running.
     pub(super) fn settle<T>(&self, outcome: Result<T, Failure>) -> Result<T, Failure> {
-        let flushed = if self.depth.get() == 0 { self.host.borrow_mut().streams().flush() } else { Ok(()) };
-        outcome.and_then(|result| Ok(flushed.map(|()| result)?))
+        if self.depth.get() == 0 { self.host.borrow_mut().streams().settle(outcome) } else { outcome }
     }
 
     /// Why an entry trapped or exited.
@@ -145,7 +144,7 @@ unsafe extern "C" fn flush(context: *const c_void) {
 
 unsafe extern "C" fn read(context: *const c_void) -> i32 {
     // SAFETY: the runtime passes the context back.
-    unsafe { with_streams(context, |streams| Ok(streams.read_byte())) }.flatten().map_or(-1, i32::from)
+    unsafe { with_streams(context, Streams::read_byte) }.flatten().map_or(-1, i32::from)
 }
 
 unsafe extern "C" fn call(context: *const c_void, index: u32, slots: *mut u64) {
