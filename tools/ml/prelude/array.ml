@@ -18,11 +18,11 @@ module Array = struct
   external unsafe_set : 'a array -> int -> 'a -> unit = "%array_unsafe_set" "store"
 
   let make count x =
-    Raw.check_size "Array.make" Raw.max_array_length count;
+    Raw.check_size "Array.make" (Raw.max_array_length ()) count;
     Raw.make_array count x
 
   let create_float count =
-    Raw.check_size "Float.Array.create" Raw.max_array_length count;
+    Raw.check_size "Float.Array.create" (Raw.max_array_length ()) count;
     Raw.make_array count 0.0
 
   let init count f =
@@ -37,12 +37,12 @@ module Array = struct
 
   let make_matrix rows columns x =
     if columns < 0 then invalid_arg "Array.make_matrix";
-    Raw.check_size "Array.make" Raw.max_array_length rows;
+    Raw.check_size "Array.make" (Raw.max_array_length ()) rows;
     init rows (fun _ -> make columns x)
 
   let init_matrix rows columns f =
     if columns < 0 then invalid_arg "Array.init_matrix";
-    Raw.check_size "Array.make" Raw.max_array_length rows;
+    Raw.check_size "Array.make" (Raw.max_array_length ()) rows;
     init rows (fun i -> init columns (fun j -> f i j))
 
   let fill array start count x =

@@ -148,8 +148,8 @@ module Raw = struct
   external read_byte : unit -> int = "read_byte"
   external exit : int32 -> unit = "exit"
 
-  let max_array_length = 0x3F_FFFF_FFFF_FFFF
-  let max_string_length = 0x1FF_FFFF_FFFF_FFF7
+  let max_array_length () = 0x3F_FFFF_FFFF_FFFF
+  let max_string_length () = 0x1FF_FFFF_FFFF_FFF7
   let check_size name most count = if count < 0 || count > most then invalid_arg name
   let check_range name length start count = if start < 0 || count < 0 || start > length - count then invalid_arg name
   let of_char c = freeze (make_bytes 1 c) 0 1

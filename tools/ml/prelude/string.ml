@@ -37,7 +37,7 @@ module Bytes = struct
   external unsafe_set : bytes -> int -> char -> unit = "%bytes_unsafe_set" "store"
 
   let make count c =
-    Raw.check_size "Bytes.create" Raw.max_string_length count;
+    Raw.check_size "Bytes.create" (Raw.max_string_length ()) count;
     Raw.make_bytes count c
 
   let create count = make count '\000'

@@ -19,8 +19,8 @@ module Sys = struct
 
   let word_size = 64
   let int_size = 64
-  let max_array_length = Raw.max_array_length
-  let max_string_length = Raw.max_string_length
+  let max_array_length = Raw.max_array_length ()
+  let max_string_length = Raw.max_string_length ()
   let opaque_identity x = x
 
   external time : unit -> float = "clock"
