@@ -99,6 +99,14 @@ fn words() -> impl Iterator<Item = u64> {
     marked.chain(exponents).chain((0..2000).map(move |_| random.u64(..)))
 }
 
+/// The integers that `range` has addresses for: a sixteenth of this process's, if those are capped.
+fn reserved_range() -> std::ops::Range<i64> {
+    let limits = std::fs::read_to_string("/proc/self/limits").unwrap();
+    let cap = limits.split_once("Max address space").unwrap().1.split_whitespace().next().unwrap();
+    let half = cap.parse::<i64>().map_or(i64::MAX, |cap| cap / 16 / 2);
+    -half..half
+}
+
 #[test]
 fn integers_allocate_just_past_the_limit() {
     let limits = [
@@ -113,13 +121,13 @@ fn integers_allocate_just_past_the_limit() {
         (NanBox, 29, 29),
     ];
     for (encoding, small_int_bits, bits) in limits {
-        let mut jit = load(encoding, small_int_bits);
+        let (mut jit, reserved) = (load(encoding, small_int_bits), reserved_range());
         let near_powers = (0..64).flat_map(|power| (-2..=2).map(move |step| (1i64 << power).wrapping_add(step)));
         for n in near_powers.flat_map(|n| [n, n.wrapping_neg()]).chain(words().map(|word| word as i64)) {
             let needed = 65 - if n < 0 { n.leading_ones() } else { n.leading_zeros() };
             assert_eq!(
                 call(&mut jit, "Int", &[n.into()]),
-                (n.into(), needed > bits),
+                (n.into(), needed > bits || encoding == Range && !reserved.contains(&n)),
                 "{n} under {encoding}, {bits} bits"
             );
         }
@@ -151,11 +159,12 @@ fn doubles_keep_their_bits() {
 
 #[test]
 fn other_payloads_allocate_as_the_table_says() {
+    let word = reserved_range().start.max(i32::MIN.into()) as i32;
     let table: [(&str, Option<Value>, &[DynEncoding]); 14] = [
         ("OtherInt", Some(5i64.into()), &[Heap, Tagged, NanBox]),
         ("OtherFloat", Some(0.5f64.into()), &[Heap, Tagged, Range, NanBox]),
         ("Short", Some(i16::MIN.into()), &[Heap]),
-        ("Word", Some(i32::MIN.into()), &[Heap]),
+        ("Word", Some(word.into()), &[Heap]),
         ("Single", Some((-1.5f32).into()), &[Heap, Range]),
         ("Flag", Some(true.into()), &[Heap]),
         ("Nil", None, &[]),

@@ -43,6 +43,6 @@ pub(crate) fn ignore_the_hosts_rounding() {
 
 /// Turkish has a decimal comma, and an `I` that is not the capital of `i`.
 pub(crate) fn ignore_the_hosts_locale() {
-    let define = |project: &Project| drop(project.run("localedef -i tr_TR -f ISO-8859-9 ./turkish"));
-    check(define, r#"setlocale(LC_ALL, "turkish")"#, "0,33");
+    let define = |project: &Project| drop(project.run("localedef -i tr_TR -f ISO-8859-9 ./comma"));
+    check(define, r#"setlocale(LC_ALL, "comma")"#, "0,33");
 }
