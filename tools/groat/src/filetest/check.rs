@@ -27,6 +27,7 @@ pub(super) struct Optimized {
     pub(super) encoding: DynEncoding,
     pub(super) module: Module,
     /// Whether only Groat's own passes have marked anything `unchecked`.
+    #[cfg_attr(not(feature = "cranelift"), expect(dead_code, reason = "only the JIT asks"))]
     pub(super) is_trusted: bool,
     report: Report,
 }
