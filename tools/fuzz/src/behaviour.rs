@@ -1,5 +1,13 @@
 //! What a run does, and when two runs count as the same.
 
+use crate::check::{Checked, Failure};
+
+/// How many times the original's live bytes any form of a program may keep. Layouts differ, and sizes are rounded up.
+const SPACE_FACTOR: u64 = 4;
+
+/// What it may keep besides, since a small program's peak is a matter of a few objects.
+const SPACE_ALLOWANCE: u64 = 2048;
+
 /// How a call into a program ended.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Ending {
@@ -23,11 +31,49 @@ pub(crate) struct Step {
     pub(crate) ending: Ending,
 }
 
-/// A call of `main` and then, where the executor can, of each export, until one fails.
+/// A call of `main` and then, where the executor can, of each export and of `main` again, until one fails.
+#[derive(Clone)]
 pub(crate) struct Behaviour {
     pub(crate) steps: Vec<Step>,
     /// How many objects the interpreter allocated.
     pub(crate) allocations: Option<u64>,
+    /// The most bytes that were alive at once, if that was measured.
+    pub(crate) live_bytes: Option<u64>,
+}
+
+/// What the original program does, which every other form of it must match.
+#[derive(Clone)]
+pub(crate) struct Expectation {
+    pub(crate) behaviour: Behaviour,
+    pub(crate) has_movable_thunk: bool,
+}
+
+impl Expectation {
+    pub(crate) fn judge(&self, found: &Behaviour) -> Checked {
+        let expected = &self.behaviour;
+        if let Some(difference) = found.difference(expected, self.has_movable_thunk) {
+            return Err(Failure::new("wrong behaviour", difference));
+        }
+        // Work may move ahead of a failure, which then no longer spares it.
+        if !expected.is_normal() {
+            return Ok(());
+        }
+        match (expected.allocations.zip(found.allocations), expected.live_bytes.zip(found.live_bytes)) {
+            (Some((before, after)), _) if after > before => {
+                Err(Failure::new("more allocations", format!("{before} objects became {after}")))
+            }
+            (_, Some((before, after))) if after > SPACE_FACTOR * before + SPACE_ALLOWANCE => {
+                Err(Failure::new("more live memory", format!("a peak of {before} bytes became {after}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Only the interpreter can be stopped, and a thunk that moves may put an endless loop before a trap.
+    pub(crate) fn may_never_end(&self) -> bool {
+        self.behaviour.ends_with(|ending| *ending == Ending::Endless)
+            || self.has_movable_thunk && !self.behaviour.is_normal()
+    }
 }
 
 impl Ending {
@@ -52,7 +98,7 @@ impl Step {
 }
 
 impl Behaviour {
-    pub(crate) fn is_normal(&self) -> bool {
+    fn is_normal(&self) -> bool {
         self.steps.iter().all(|step| step.ending.is_normal())
     }
 
@@ -61,7 +107,7 @@ impl Behaviour {
     }
 
     /// The first way in which this differs from `expected`, in words.
-    pub(crate) fn difference(&self, expected: &Self, movable: bool) -> Option<String> {
+    fn difference(&self, expected: &Self, movable: bool) -> Option<String> {
         let (found, expected) =
             self.steps.iter().zip(&expected.steps).find(|(found, expected)| !found.refines(expected, movable))?;
         let show = |step: &Step| {

@@ -1,6 +1,6 @@
 //! Hands seeds to the workers, shrinks what fails, and sums up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::check::{Failure, located_text};
 use crate::corpus::Corpus;
-use crate::trial::{Trial, trials};
+use crate::trial::{BATCH, Trial, trials};
 use crate::worker::{Request, Verdict, Worker};
 use crate::{Cli, world};
 
@@ -21,6 +21,9 @@ const HANG_SECONDS: u32 = 20;
 /// The same while shrinking, when there is one trial and most candidates may hang.
 const SHRINKING_HANG_SECONDS: u32 = 2;
 
+/// The same for a whole batch, not counting the C compiler's time.
+const BATCH_HANG_SECONDS: u32 = 120;
+
 /// How often each event happened. A tab parts its heading from its name.
 type Tally = BTreeMap<String, u64>;
 
@@ -29,6 +32,7 @@ struct Campaign<'a> {
     corpus: &'a Corpus,
     first_seed: u64,
     deadline: Option<Instant>,
+    /// How many batches have been handed out.
     started: AtomicU64,
     failures: AtomicU64,
     progress: ProgressBar,
@@ -70,29 +74,76 @@ pub(crate) fn run(cli: &Cli, corpus: &Corpus) -> io::Result<bool> {
 }
 
 impl Campaign<'_> {
-    fn next_seed(&self) -> Option<u64> {
+    fn is_over(&self) -> bool {
         let is_late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        if is_late || self.failures.load(Ordering::Relaxed) >= self.cli.failures {
-            return None;
-        }
-        let number = self.started.fetch_add(1, Ordering::Relaxed);
-        self.cli.programs.is_none_or(|count| number < count).then(|| self.first_seed.wrapping_add(number))
+        is_late || self.failures.load(Ordering::Relaxed) >= self.cli.failures
+    }
+
+    /// The seeds of the next batch. The first and the last may be short.
+    fn next_batch(&self) -> Option<impl Iterator<Item = u64>> {
+        let (number, skipped) = (self.started.fetch_add(1, Ordering::Relaxed), self.first_seed % BATCH);
+        let [start, end] = [number, number + 1].map(|number| (number * BATCH).saturating_sub(skipped));
+        let offsets = start..end.min(self.cli.programs.unwrap_or(u64::MAX));
+        (!offsets.is_empty() && !self.is_over()).then(|| offsets.map(|offset| self.first_seed.wrapping_add(offset)))
     }
 
     fn job(&self) -> io::Result<Tally> {
         let (mut worker, mut tally) = (Worker::default(), Tally::new());
-        while let Some(seed) = self.next_seed() {
-            match worker.check(Request { seed, text: None, trial: None, seconds: HANG_SECONDS })? {
-                Verdict::Passed(events) => events.into_iter().for_each(|event| *tally.entry(event).or_default() += 1),
-                Verdict::Failed(trial, failure) => {
-                    self.failures.fetch_add(1, Ordering::Relaxed);
-                    let report = self.report(&mut worker, seed, trial, failure)?;
-                    self.progress.suspend(|| io::stdout().write_all(report.as_bytes()))?;
+        while let Some(seeds) = self.next_batch() {
+            let (mut events, mut deferred) = (Vec::new(), Vec::new());
+            for seed in seeds.take_while(|_| !self.is_over()) {
+                if let Some((passed, later)) = self.check(&mut worker, seed, None)? {
+                    events.extend(passed);
+                    deferred.extend(later.map(|trial| (seed, trial)));
                 }
+                self.progress.inc(1);
             }
-            self.progress.inc(1);
+            events.extend(self.finish_batch(&mut worker, &deferred)?);
+            events.into_iter().for_each(|event| *tally.entry(event).or_default() += 1);
         }
         Ok(tally)
+    }
+
+    /// Gives what a [`Verdict::Passed`] holds, or reports the failure.
+    fn check(
+        &self,
+        worker: &mut Worker,
+        seed: u64,
+        trial: Option<usize>,
+    ) -> io::Result<Option<(Vec<String>, Option<usize>)>> {
+        match worker.check(Request { seed, text: None, trial, seconds: HANG_SECONDS })? {
+            Verdict::Passed(events, deferred) => Ok(Some((events, deferred))),
+            Verdict::Failed(trial, failure) => self.fail(self.report(worker, seed, trial, failure)?).map(|()| None),
+        }
+    }
+
+    /// Runs the trials that were put off, and gives the events. Any that the batch does not clear is repeated alone.
+    fn finish_batch(&self, worker: &mut Worker, deferred: &[(u64, usize)]) -> io::Result<Vec<String>> {
+        let mut outcomes: HashMap<_, _> = worker.drain(BATCH_HANG_SECONDS)?.into_iter().collect();
+        let (mut events, mut unexplained, mut has_culprit) = (Vec::new(), None, false);
+        for &(seed, trial) in deferred {
+            match outcomes.remove(&seed) {
+                Some(Ok(passed)) => events.extend(passed),
+                _ if self.failures.load(Ordering::Relaxed) >= self.cli.failures => return Ok(events),
+                outcome => {
+                    let alone = self.check(worker, seed, Some(trial))?;
+                    has_culprit |= alone.is_none();
+                    events.extend(alone.map(|_| "runs on\tc outside a batch".into()));
+                    unexplained = unexplained.or(outcome.and_then(Result::err).map(|failure| (seed, failure)));
+                }
+            }
+        }
+        if let Some((seed, Failure { kind, detail })) = unexplained.filter(|_| !has_culprit) {
+            let (first, count) = (deferred[0].0, deferred[deferred.len() - 1].0 - deferred[0].0 + 1);
+            let heading = format!("seed {seed}: {kind}, only in the batch of --seed {first} --programs {count}");
+            self.fail(commented([&*heading].into_iter().chain(detail.lines())))?;
+        }
+        Ok(events)
+    }
+
+    fn fail(&self, report: String) -> io::Result<()> {
+        self.failures.fetch_add(1, Ordering::Relaxed);
+        self.progress.suspend(|| io::stdout().write_all(report.as_bytes()))
     }
 
     /// The shrunk program, under comments that say what went wrong and how to see it again.
@@ -120,13 +171,19 @@ impl Campaign<'_> {
         let file = self.corpus.file(seed).map(|file| format!(" in {}", file.name)).unwrap_or_default();
         let mut lines = vec![format!("seed {seed}: {}{file}", failure.kind)];
         lines.extend(failure.detail.lines().map(String::from));
-        if let Some(Trial::Run(run)) = trial.filter(|_| !self.cli.damage).map(|at| trials(seed).swap_remove(at)) {
+        if let Some(Trial::Run(run)) =
+            trial.filter(|_| !self.cli.damage).map(|at| trials(seed, &self.cli.compilers).swap_remove(at))
+        {
             let (input, args) = (world::STDIN.trim_end(), world::ARGS.join(" "));
-            lines.push(format!("on {}, as in: echo {input} | groat run FILE {run} -- {args}", run.executor));
+            let compiler: String = run.backend.c_compiler.iter().map(|command| format!("CC='{command}' ")).collect();
+            lines.push(format!("on {}, as in: echo {input} | {compiler}groat run FILE {run} -- {args}", run.executor));
         }
-        let comments: String = lines.iter().map(|line| format!("// {line}\n")).collect();
-        Ok(format!("{comments}{}\n", shrunk.unwrap_or_default()))
+        Ok(format!("{}{}\n", commented(lines.iter().map(String::as_str)), shrunk.unwrap_or_default()))
     }
+}
+
+fn commented<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.map(|line| format!("// {line}\n")).collect()
 }
 
 /// Shrinks text that may not parse, by leaving out ever shorter runs of lines.

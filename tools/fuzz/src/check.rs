@@ -4,13 +4,15 @@ use groat_ir::interp::Limits;
 use groat_ir::{ConstKind, Laziness, Module, Op, Printer, Terminator, parse, verify};
 use groat_passes::{OptLevel, Pipeline, Report};
 
-use crate::behaviour::{Behaviour, Ending};
+use crate::anonymous::anonymous;
+use crate::batch::Member;
+use crate::behaviour::{Behaviour, Ending, Expectation};
 use crate::corpus::Source;
 use crate::execute;
 use crate::trial::{Executor, Recipe, Run, Trial};
 
 /// The fuel of the original program. One that needs more is set aside.
-const FUEL: u64 = 400_000;
+const FUEL: u64 = 800_000;
 
 /// The stack within which an original program shows that it runs in constant stack.
 const SHALLOW_STACK: usize = 4 << 10;
@@ -37,16 +39,15 @@ impl Failure {
     }
 }
 
-type Checked<T = ()> = Result<T, Failure>;
+pub(crate) type Checked<T = ()> = Result<T, Failure>;
 
 /// A program, with what its trials share.
 pub(crate) struct Subject<'a> {
     module: &'a Module,
     /// What it does, unless it takes too long to tell.
-    expected: Option<Behaviour>,
+    expected: Option<Expectation>,
     /// What an optimized form of it may use.
     limits: Limits,
-    movable: bool,
     optimized: Vec<(Recipe, Module, Report)>,
     /// The events to count, such as a pass that fired.
     pub(crate) events: Vec<String>,
@@ -65,7 +66,9 @@ impl<'a> Subject<'a> {
             Some(_) => "end normally",
         };
         let events = vec![format!("programs that\t{outcome}")];
-        Ok(Self { module, expected, limits, movable: has_movable_thunk(module), optimized: Vec::new(), events })
+        let expected =
+            expected.map(|behaviour| Expectation { behaviour, has_movable_thunk: has_movable_thunk(module) });
+        Ok(Self { module, expected, limits, optimized: Vec::new(), events })
     }
 
     pub(crate) fn check(&mut self, trial: &Trial) -> Checked {
@@ -75,77 +78,85 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn optimize(&self, recipe: &Recipe, pass_limit: Option<usize>) -> Checked<(Module, Report)> {
-        let mut module = self.module.clone();
-        match recipe.pipeline(pass_limit).run(&mut module) {
-            Ok(report) => Ok((module, report)),
-            Err(error @ groat_passes::Error::Broken { .. }) => Err(Failure::new("invalid IR", error)),
-            Err(error) => Err(Failure::new("refusal", error)),
+    /// Prepares a run through C for a batch, unless there is nothing to run.
+    pub(crate) fn defer(&mut self, seed: u64, run: &Run) -> Checked<Option<Member>> {
+        let index = self.optimized_by(&run.recipe)?;
+        let member = |(run, expected): (Run, &Expectation)| Member {
+            seed,
+            optimized: self.optimized[index].1.clone(),
+            run,
+            expected: expected.clone(),
+        };
+        Ok(self.native(run).map(member))
+    }
+
+    /// The position of the program that a recipe makes.
+    fn optimized_by(&mut self, recipe: &Recipe) -> Checked<usize> {
+        if let Some(index) = self.optimized.iter().position(|(known, ..)| known == recipe) {
+            return Ok(index);
         }
+        let (module, report) = optimize(self.module, recipe, None)?;
+        let mut fired: Vec<_> = report.runs().iter().filter(|pass| pass.changed).map(|pass| &pass.name).collect();
+        fired.sort();
+        fired.dedup();
+        self.events.extend(fired.into_iter().map(|name| format!("pipelines changed by\t{name}")));
+        self.events.push("pipelines\trun".into());
+        self.optimized.push((recipe.clone(), module, report));
+        Ok(self.optimized.len() - 1)
     }
 
     fn run(&mut self, run: &Run) -> Checked {
-        let index =
-            self.optimized.iter().position(|(recipe, ..)| *recipe == run.recipe).unwrap_or(self.optimized.len());
-        if index == self.optimized.len() {
-            let (module, report) = self.optimize(&run.recipe, None)?;
-            let mut fired: Vec<_> = report.runs().iter().filter(|pass| pass.changed).map(|pass| &pass.name).collect();
-            fired.sort();
-            fired.dedup();
-            self.events.extend(fired.into_iter().map(|name| format!("pipelines changed by\t{name}")));
-            self.events.push("pipelines\trun".into());
-            self.optimized.push((run.recipe.clone(), module, report));
-        }
+        let index = self.optimized_by(&run.recipe)?;
         let (_, module, report) = &self.optimized[index];
         if run.thorough {
-            let (again, _) = self.optimize(&run.recipe, None)?;
+            let (again, _) = optimize(self.module, &run.recipe, None)?;
             same_text("nondeterminism", &located_text(module), &located_text(&again))?;
             self.interpret(&round_trip(module)?)?;
+            let (plain, _) = optimize(&anonymous(self.module), &run.recipe, None)?;
+            let [dressed, plain] = [module, &plain].map(|module| anonymous(module).to_string());
+            same_text("swayed by a name or a mark", &dressed, &plain)?;
         }
-        let Some(expected) = &self.expected else { return Ok(()) };
         if run.executor == Executor::Interp {
             self.interpret(module).map_err(|failure| self.blame(failure, &run.recipe, report))?;
-        } else if expected.ends_with(|ending| *ending == Ending::Endless) || self.movable && !expected.is_normal() {
-            // Only the interpreter can be stopped, and a thunk that moves may put an endless loop before a trap.
-            return Ok(());
-        } else {
-            let mut run = run.clone();
-            run.lower.stress_collector &= expected.allocations.is_some_and(|count| count <= STRESSED_OBJECTS);
-            self.compare(&execute::compiled(module, &run).map_err(|error| Failure::new("backend error", error))?)?;
-            self.events.push(format!("compiled runs with\t--dyn {}", run.lower.dyn_encoding));
-            self.events.extend(run.lower.stress_collector.then(|| "compiled runs with\t--gc-stress".into()));
+            self.events.extend(self.expected.iter().flat_map(|_| run.events()));
+        } else if let Some((run, expected)) = self.native(run) {
+            expected.judge(&execute::compiled(module, &run).map_err(|error| Failure::new("backend error", error))?)?;
+            self.events.extend(run.events());
         }
-        self.events.push(format!("runs on\t{}", run.executor));
         Ok(())
     }
 
-    fn compare(&self, found: &Behaviour) -> Checked {
-        let difference = self.expected.as_ref().and_then(|expected| found.difference(expected, self.movable));
-        difference.map_or(Ok(()), |difference| Err(Failure::new("wrong behaviour", difference)))
+    /// A run of compiled code as this program can bear it, if it can at all.
+    fn native(&self, run: &Run) -> Option<(Run, &Expectation)> {
+        let expected = self.expected.as_ref().filter(|expected| !expected.may_never_end())?;
+        let mut run = run.clone();
+        run.lower.stress_collector &= expected.behaviour.allocations.is_some_and(|count| count <= STRESSED_OBJECTS);
+        Some((run, expected))
     }
 
     fn interpret(&self, module: &Module) -> Checked {
         let Some(expected) = &self.expected else { return Ok(()) };
-        let found = execute::interpret(module, self.limits).map_err(|error| Failure::new("invalid IR", error))?;
-        self.compare(&found)?;
-        // Work may move ahead of a failure, which then no longer spares it.
-        match (expected.allocations, found.allocations) {
-            (Some(before), Some(after)) if after > before && expected.is_normal() => {
-                Err(Failure::new("more allocations", format!("{before} objects became {after}")))
-            }
-            _ => Ok(()),
-        }
+        expected.judge(&execute::interpret(module, self.limits).map_err(|error| Failure::new("invalid IR", error))?)
     }
 
     /// Adds to a failure the first pass after which it shows.
     fn blame(&self, failure: Failure, recipe: &Recipe, report: &Report) -> Failure {
         let culprit = (0..=report.runs().len()).find_map(|limit| {
-            let (module, report) = self.optimize(recipe, Some(limit)).ok()?;
+            let (module, report) = optimize(self.module, recipe, Some(limit)).ok()?;
             self.interpret(&module).err().filter(|found| found.kind == failure.kind)?;
             Some((report.runs().last()?.name.clone(), limit))
         });
         let Some((pass, limit)) = culprit else { return failure };
         Failure::new(failure.kind, format!("{}\nfirst after `{pass}`, with --pass-limit {limit}", failure.detail))
+    }
+}
+
+fn optimize(module: &Module, recipe: &Recipe, pass_limit: Option<usize>) -> Checked<(Module, Report)> {
+    let mut module = module.clone();
+    match recipe.pipeline(pass_limit).run(&mut module) {
+        Ok(report) => Ok((module, report)),
+        Err(error @ groat_passes::Error::Broken { .. }) => Err(Failure::new("invalid IR", error)),
+        Err(error) => Err(Failure::new("refusal", error)),
     }
 }
 

@@ -1,8 +1,10 @@
 //! `groat-fuzz`: generates programs, and checks that every pipeline and executor agrees with the interpreter on them.
 //!
 //! [`corpus`] gives a seed's program and [`trial`] its trials. [`check`] carries them out inside a [`worker`] process,
-//! which may crash or hang. [`campaign`] drives the workers, and shrinks and reports what fails.
+//! which may crash or hang, and leaves the runs through C for a [`batch`]. [`campaign`] drives the workers, and shrinks and reports what fails.
 
+mod anonymous;
+mod batch;
 mod behaviour;
 mod campaign;
 mod check;
@@ -14,6 +16,7 @@ mod trial;
 mod worker;
 mod world;
 
+use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -41,8 +44,11 @@ struct Cli {
     #[arg(long, value_name = "N")]
     programs: Option<u64>,
     /// What runs the optimized programs
-    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "interp,jit")]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "interp,jit,c")]
     executors: Vec<Executor>,
+    /// The C compilers, of which each batch of programs gets one
+    #[arg(long, value_name = "COMMANDS", value_delimiter = ',', default_values_t = usual_compilers())]
+    compilers: Vec<String>,
     /// How many programs to check at once [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     jobs: Option<std::num::NonZeroUsize>,
@@ -63,6 +69,14 @@ struct Cli {
     print: bool,
     #[arg(long, hide = true)]
     worker: bool,
+}
+
+/// `$CC` or `cc`, and clang where it is installed.
+fn usual_compilers() -> Vec<String> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let is_installed = |name: &&str| env::split_paths(&path).any(|folder| folder.join(name).is_file());
+    let clang = ["clang", "clang-19"].into_iter().find(is_installed).map(String::from);
+    [env::var("CC").unwrap_or_else(|_| "cc".into())].into_iter().chain(clang).collect()
 }
 
 fn main() -> ExitCode {

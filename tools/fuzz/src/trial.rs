@@ -1,10 +1,14 @@
 //! The trials of a seed: which passes to run, and what then runs the result.
 
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use clap::ValueEnum;
 use fastrand::Rng;
 use groat_passes::{Budgets, DynEncoding, LowerOptions, OptLevel, Options, Pipeline, Registry};
+
+/// How many seeds in a row share all that lowering and the C compiler are told, so that they can share a C file.
+pub(crate) const BATCH: u64 = 64;
 
 /// What runs a program.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -37,8 +41,8 @@ pub(crate) struct Run {
     pub(crate) recipe: Recipe,
     pub(crate) executor: Executor,
     pub(crate) lower: LowerOptions,
-    pub(crate) native_opt_level: u8,
-    /// Whether to check too that optimizing again gives the same text, and that this text round-trips.
+    pub(crate) backend: groat_backends::Options,
+    /// Whether to check too that optimizing again gives the same text, under any names, and that this text round-trips.
     pub(crate) thorough: bool,
 }
 
@@ -60,9 +64,9 @@ enum Passes {
 ///
 /// A new program finds more than another configuration of an old one, so each gets one recipe, and only a share get the
 /// checks that seldom fail.
-pub(crate) fn trials(seed: u64) -> Vec<Trial> {
-    let mut random = Rng::with_seed(!seed);
-    let encoding = DynEncoding::ALL[random.usize(..DynEncoding::ALL.len())];
+pub(crate) fn trials(seed: u64, compilers: &[String]) -> Vec<Trial> {
+    let (mut random, mut shared) = (Rng::with_seed(!seed), Rng::with_seed(seed / BATCH));
+    let encoding = DynEncoding::ALL[shared.usize(..DynEncoding::ALL.len())];
     let passes = match random.u8(..20) {
         0 => Passes::Level(OptLevel::O0, 0),
         1 => Passes::Level(OptLevel::O1, 1),
@@ -74,14 +78,19 @@ pub(crate) fn trials(seed: u64) -> Vec<Trial> {
 
     let mut trials = Vec::from_iter((random.u8(..32) == 0).then_some(Trial::Text));
     trials.extend([Executor::Interp, Executor::Jit, Executor::C, Executor::Cranelift].map(|executor| {
-        let mut lower = LowerOptions::default();
+        let is_c = executor == Executor::C;
+        let random = if is_c { &mut shared } else { &mut random };
+        let (mut lower, mut backend) = (LowerOptions::default(), groat_backends::Options::default());
         lower.dyn_encoding = encoding;
         lower.small_int_bits = [61, 61, 29, 8, 2][random.usize(..5)];
         lower.stress_collector = random.bool();
-        lower.count_allocations = random.u8(..4) == 0;
-        let native_opt_level = [0, 0, 2, 3][random.usize(..4)];
-        let thorough = executor == Executor::Interp && random.u8(..32) == 0;
-        Trial::Run(Run { recipe: recipe.clone(), executor, lower, native_opt_level, thorough })
+        // An executable tells its live bytes only among its statistics.
+        lower.count_allocations = random.u8(..if is_c { 2 } else { 4 }) == 0;
+        backend.native_opt_level = if is_c { [2, 3, 3, 3] } else { [0, 0, 2, 3] }[random.usize(..4)];
+        backend.c_compiler = is_c.then(|| random.choice(compilers).cloned()).flatten();
+        (backend.threads, backend.reuse_runtime) = (Some(NonZeroUsize::MIN), true);
+        let thorough = executor == Executor::Interp && random.u8(..16) == 0;
+        Trial::Run(Run { recipe: recipe.clone(), executor, lower, backend, thorough })
     }));
     trials
 }
@@ -118,6 +127,18 @@ impl Recipe {
     }
 }
 
+impl Run {
+    /// What to count once it has passed.
+    pub(crate) fn events(&self) -> Vec<String> {
+        let mut settings = vec![format!("--dyn {}", self.lower.dyn_encoding)];
+        settings.extend(self.lower.stress_collector.then(|| "--gc-stress".into()));
+        settings.extend(self.backend.c_compiler.iter().map(|command| format!("CC={command}")));
+        let settings = settings.into_iter().filter(|_| self.executor != Executor::Interp);
+        let settings = settings.map(|setting| format!("compiled runs with\t{setting}"));
+        settings.chain([format!("runs on\t{}", self.executor)]).collect()
+    }
+}
+
 /// The flags that make `groat run` do the same.
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -129,7 +150,11 @@ impl fmt::Display for Run {
         let backend = if self.executor == Executor::Jit { Executor::Cranelift } else { self.executor };
         write!(f, " --verify-each --dyn {} --backend {backend}", self.recipe.encoding)?;
         if self.executor != Executor::Interp {
-            write!(f, " --small-int-bits {} --native-opt {}", self.lower.small_int_bits, self.native_opt_level)?;
+            write!(
+                f,
+                " --small-int-bits {} --native-opt {}",
+                self.lower.small_int_bits, self.backend.native_opt_level
+            )?;
             f.write_str(if self.lower.stress_collector { " --gc-stress" } else { "" })?;
             f.write_str(if self.lower.count_allocations { " --stats" } else { "" })?;
         }

@@ -1,6 +1,7 @@
 //! Checks programs in a child process, so that a panic, a crash or a hang is one more kind of failure.
 //!
-//! Each message is a line of JSON. The child names each trial before it starts it, and ends with a verdict.
+//! Each message is a line of JSON. The child names each trial before it starts it, and ends with a verdict. It keeps
+//! what it has put off for a batch until it is told to drain that, or dies.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -9,24 +10,25 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use serde_json::{Value, json};
 
 use crate::Cli;
-use crate::check::{self, Failure, Subject};
+use crate::batch::{self, Member, Outcome};
+use crate::check::{self, Checked, Failure, Subject};
 use crate::corpus::{Corpus, Source};
-use crate::trial::{Trial, trials};
+use crate::trial::{Executor, Trial, trials};
 
 /// What to check.
 pub(crate) struct Request<'a> {
     pub(crate) seed: u64,
     /// The program, if it is not the seed's.
     pub(crate) text: Option<&'a str>,
-    /// The one trial to carry out, if not all.
+    /// The one trial to carry out. Without one it is all of them, with that through C put off for a batch.
     pub(crate) trial: Option<usize>,
     /// The processor time after which the check counts as hung.
     pub(crate) seconds: u32,
 }
 
 pub(crate) enum Verdict {
-    /// The events to count.
-    Passed(Vec<String>),
+    /// The events to count, and the position of a trial that was put off.
+    Passed(Vec<String>, Option<usize>),
     /// The position of the trial, unless the program failed before its first.
     Failed(Option<usize>, Failure),
 }
@@ -48,23 +50,23 @@ impl Worker {
 
     pub(crate) fn check(&mut self, Request { seed, text, trial, seconds }: Request) -> io::Result<Verdict> {
         let (mut child, mut replies) = self.child.take().map_or_else(Self::start, Ok)?;
-        let request = json!({ "seed": seed, "text": text, "trial": trial, "seconds": seconds });
-        child.stdin.as_mut().expect("it is piped").write_all(format!("{request}\n").as_bytes())?;
+        send(&mut child, json!({ "seed": seed, "text": text, "trial": trial, "seconds": seconds }))?;
         let mut current = None;
         while let Some(line) = (&mut replies).lines().next() {
             let reply: Value = serde_json::from_str(&line?)?;
-            let string = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            if let Some(events) = reply["passed"].as_array() {
-                self.child = Some((child, replies));
-                return Ok(Verdict::Passed(events.iter().map(string).collect()));
+            match decode(&reply) {
+                Some(Ok(events)) => {
+                    self.child = Some((child, replies));
+                    return Ok(Verdict::Passed(events, position(&reply["deferred"])));
+                }
+                Some(Err(failure)) => {
+                    // Whatever went wrong may have damaged the process.
+                    child.kill()?;
+                    child.wait()?;
+                    return Ok(Verdict::Failed(current, failure));
+                }
+                None => current = position(&reply["trial"]),
             }
-            if reply["failed"].is_string() {
-                // Whatever went wrong may have damaged the process.
-                child.kill()?;
-                child.wait()?;
-                return Ok(Verdict::Failed(current, Failure::new(string(&reply["failed"]), string(&reply["detail"]))));
-            }
-            current = reply["trial"].as_u64().map(|trial| trial as usize);
         }
         let status = child.wait()?;
         let failure = match status.signal() {
@@ -72,6 +74,42 @@ impl Worker {
             _ => Failure::new("crash", status),
         };
         Ok(Verdict::Failed(current, failure))
+    }
+
+    /// Runs the batch. A seed has no outcome if the child that held it has died.
+    pub(crate) fn drain(&mut self, seconds: u32) -> io::Result<Vec<Outcome>> {
+        let Some((mut child, mut replies)) = self.child.take() else { return Ok(Vec::new()) };
+        send(&mut child, json!({ "drain": true, "seconds": seconds }))?;
+        let reply: Value = (&mut replies)
+            .lines()
+            .next()
+            .map_or(Ok(Value::Null), |line| io::Result::Ok(serde_json::from_str(&line?)?))?;
+        let Some(outcomes) = reply.as_array() else { return child.wait().map(|_| Vec::new()) };
+        self.child = Some((child, replies));
+        Ok(outcomes.iter().filter_map(|outcome| outcome[0].as_u64().zip(decode(&outcome[1]))).collect())
+    }
+}
+
+fn send(child: &mut Child, request: Value) -> io::Result<()> {
+    child.stdin.as_mut().expect("it is piped").write_all(format!("{request}\n").as_bytes())
+}
+
+fn position(value: &Value) -> Option<usize> {
+    value.as_u64().map(|position| position as usize)
+}
+
+fn encode(result: Checked<Vec<String>>) -> Value {
+    match result {
+        Ok(events) => json!({ "passed": events }),
+        Err(Failure { kind, detail }) => json!({ "failed": kind, "detail": detail }),
+    }
+}
+
+fn decode(reply: &Value) -> Option<Checked<Vec<String>>> {
+    let string = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    match reply["passed"].as_array() {
+        Some(events) => Some(Ok(events.iter().map(string).collect())),
+        None => Some(Err(Failure::new(reply["failed"].as_str()?, string(&reply["detail"])))),
     }
 }
 
@@ -90,15 +128,24 @@ pub(crate) fn serve(cli: &Cli, corpus: &Corpus) -> io::Result<()> {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
         reply(json!({ "failed": format!("panic at {place}"), "detail": panic.payload_as_str() }));
     }));
+    let mut members = Vec::new();
     for line in io::stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
         let number = |name: &str| request[name].as_u64();
         limit_processor_time(number("seconds").unwrap_or(0));
-        let only = number("trial").map(|trial| trial as usize);
-        reply(match check(cli, corpus, number("seed").unwrap_or(0), request["text"].as_str(), only) {
-            Ok(events) => json!({ "passed": events }),
-            Err(Failure { kind, detail }) => json!({ "failed": kind, "detail": detail }),
-        });
+        if request["drain"] == true {
+            let outcomes = batch::run(std::mem::take(&mut members));
+            reply(outcomes.into_iter().map(|(seed, result)| json!([seed, encode(result)])).collect());
+            continue;
+        }
+        let (seed, mut deferred) = (number("seed").unwrap_or(0), None);
+        let mut verdict =
+            encode(check(cli, corpus, seed, request["text"].as_str(), position(&request["trial"]), &mut deferred));
+        if let Some((position, member)) = deferred {
+            verdict["deferred"] = position.into();
+            members.push(member);
+        }
+        reply(verdict);
     }
     Ok(())
 }
@@ -122,7 +169,8 @@ fn check(
     seed: u64,
     text: Option<&str>,
     only: Option<usize>,
-) -> Result<Vec<String>, Failure> {
+    deferred: &mut Option<(usize, Member)>,
+) -> Checked<Vec<String>> {
     if cli.damage {
         let source = corpus.damaged(seed);
         reply(json!({ "trial": 0 }));
@@ -131,11 +179,16 @@ fn check(
     let module = text.map_or_else(|| corpus.program(seed), |text| groat_ir::parse("fuzz", text));
     let module = module.map_err(|error| Failure::new("unreadable program", error))?;
     let mut subject = Subject::new(&module)?;
-    for (position, trial) in trials(seed).iter().enumerate() {
+    for (position, trial) in trials(seed, &cli.compilers).iter().enumerate() {
         let is_wanted = !matches!(trial, Trial::Run(run) if !cli.executors.contains(&run.executor));
         if only.map_or(is_wanted, |only| only == position) {
             reply(json!({ "trial": position }));
-            subject.check(trial)?;
+            match trial {
+                Trial::Run(run) if run.executor == Executor::C && only.is_none() => {
+                    *deferred = subject.defer(seed, run)?.map(|member| (position, member));
+                }
+                _ => subject.check(trial)?,
+            }
         }
     }
     Ok(subject.events)

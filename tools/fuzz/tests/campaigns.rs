@@ -19,8 +19,9 @@ fn fuzz(words: &str, input: Option<&str>) -> (bool, String) {
 
 #[test]
 fn generated_programs_agree_and_give_each_pass_work() {
-    let (agreed, report) = fuzz("--seed 0 --programs 30 --shrink-seconds 20", None);
-    assert!(agreed && report.contains("30 programs from seed 0"), "{report}");
+    let (agreed, report) = fuzz("--seed 40 --programs 48 --shrink-seconds 20", None);
+    assert!(agreed && report.contains("48 programs from seed 40"), "{report}");
+    assert!(report.contains("runs on: c 4") && report.contains("--gc-stress"), "{report}");
     let fired = report.lines().find(|line| line.starts_with("pipelines changed by")).unwrap();
     for pass in Registry::new().passes() {
         assert!(fired.contains(&format!(" {} ", pass.name())), "{} never fired: {report}", pass.name());
@@ -64,6 +65,25 @@ fn a_failure_is_reported_with_its_seed_and_shrunk() {
     let (agreed, report) = fuzz("--seed 5 --programs 1", Some(text));
     assert!(!agreed && report.contains("// seed 5: undefined behaviour"), "{report}");
     assert!(report.contains("unchecked load") && !report.contains("print") && !report.contains("add"), "{report}");
+}
+
+#[test]
+fn a_failure_in_a_batch_is_repeated_alone() {
+    let text = "
+        fn @main() {
+          %count = arg_count
+          %zeros = ctz %count
+          %text = format_int %zeros
+          print %text
+          return
+        }";
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_groat-fuzz"));
+    command.args("--seed 0 --programs 3 --shrink-seconds 0 --executors c --input".split(' ')).arg(file.path());
+    let output = command.args(["--compilers", "cc -include tests/wrong_ctz.h"]).output().unwrap();
+    let report = String::from_utf8(output.stdout).unwrap();
+    assert!(report.contains("// seed 0: wrong behaviour in") && report.contains("CC='cc -include"), "{report}");
 }
 
 #[test]

@@ -25,6 +25,11 @@ impl Generator {
         self.b.assign(hash, mixed);
     }
 
+    pub(super) fn return_hash(&mut self) {
+        let hash = self.hash();
+        self.b.ret([hash]);
+    }
+
     pub(super) fn print_hash(&mut self) {
         let text = self.b.op(Op::Intrinsic(Intrinsic::FormatInt), (self.frame().hash,));
         self.b.effect(Op::Intrinsic(Intrinsic::Print), [text]);
@@ -149,8 +154,7 @@ impl Generator {
                 this.keep(params[1]);
                 this.digest_parts(params[1], ty, Reach::Counted(left));
             });
-            let hash = this.hash();
-            this.b.ret([hash]);
+            this.return_hash();
         });
         func
     }

@@ -64,6 +64,10 @@ impl Generator {
             if this.chance(2) {
                 this.long_run();
             }
+            if this.chance(10) {
+                this.probe_space();
+                this.print_hash();
+            }
             for global in this.globals.clone() {
                 if this.random.bool() {
                     let value = this.b.op(Op::GetGlobal(global), ());

@@ -9,7 +9,9 @@ mod constants;
 mod control;
 mod cycles;
 mod digest;
+mod dressing;
 mod functions;
+mod memory;
 mod probes;
 mod sequences;
 mod statements;
@@ -36,8 +38,16 @@ pub(crate) fn program(seed: u64) -> Module {
     generator.declare_types();
     generator.adopt_prelude();
     generator.main();
-    let mut module = generator.b.finish().unwrap_or_else(|error| panic!("{}: {error}", error.caller()));
+    let Generator { b, mut random, style, .. } = generator;
+    let mut module = b.finish().unwrap_or_else(|error| panic!("{}: {error}", error.caller()));
     groat::reduce::remove_unused(&mut module);
+    if random.u8(..4) == 0 {
+        dressing::rename(&mut module, &mut random);
+    }
+    if random.u8(..4) == 0 {
+        dressing::mark(&mut module, &mut random, !style.effects.has(Effects::TRAP));
+    }
+    dressing::shadow_library(&mut module, &mut random);
     module
 }
 

@@ -6,7 +6,7 @@
 use std::mem::{replace, take};
 use std::ops::Range;
 
-use groat_ir::{BinaryOp, CompareOp, Literal, Op, Type, Value};
+use groat_ir::{BinaryOp, Callee, CompareOp, Inlining, Literal, Op, Type, Value};
 
 use super::{Effects, Generator};
 
@@ -15,9 +15,16 @@ const SAMPLES: i64 = 8;
 
 impl Generator {
     pub(super) fn probe(&mut self) {
-        let probes =
-            [Self::probe_ranges, Self::probe_bound, Self::probe_identities, Self::probe_aliases, Self::probe_guards];
-        self.pick(&probes)(self);
+        let probes: [(u32, fn(&mut Self)); _] = [
+            (3, Self::probe_ranges),
+            (3, Self::probe_bound),
+            (3, Self::probe_identities),
+            (3, Self::probe_aliases),
+            (3, Self::probe_guards),
+            (2, Self::probe_offsets),
+            (1, Self::probe_callbacks),
+        ];
+        self.weighted(&probes)(self);
     }
 
     /// A number at one of `distances` from `value`, which no analysis can relate to it.
@@ -152,5 +159,22 @@ impl Generator {
                 this.mix(element);
             });
         });
+    }
+
+    /// Calls one function with several closures, as `specialize` likes, and has it choose between its other arguments.
+    pub(super) fn probe_callbacks(&mut self) {
+        let callback = self.module().fn_type(&[Type::I64], &[Type::I64]);
+        let func = self.declare_function("apply", 0, &[callback, Type::BOOL, Type::I64, Type::I64], &[Type::I64]);
+        self.b.module_mut()[func].attributes.inlining = Inlining::Never;
+        self.define(func, Effects::INDIRECT, 0, |this, params| {
+            let chosen = this.b.op(Op::Select, &params[1..]);
+            this.b.tail_call(Callee::Closure(params[0]), [chosen]);
+        });
+        for _ in 0..2 {
+            let known = self.identity(Type::I64);
+            let args = [self.b.closure(known, ()), self.one_in(2), self.hash(), self.number(100)];
+            let result = self.b.apply(func, args);
+            self.mix(result);
+        }
     }
 }
