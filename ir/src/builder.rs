@@ -5,9 +5,9 @@ mod control;
 mod instructions;
 mod locals;
 mod operand;
-mod ssa;
 #[cfg(test)]
 mod tests;
+mod variables;
 
 use std::panic::Location;
 
@@ -20,7 +20,7 @@ use crate::{
     Block, Body, Func, Function, Literal, Loc, Local, Module, Symbol, Type, TypeError, Types, Typing, Value, Values,
 };
 use locals::Locals;
-use ssa::Variables;
+use variables::Variables;
 
 /// The frontend's call that is being served.
 type Caller = &'static Location<'static>;
@@ -225,7 +225,7 @@ impl Builder {
     /// Every block that can be reached must have ended. The others are dropped.
     #[track_caller]
     pub fn end(&mut self) {
-        let built = self.at(|cursor| Ok(ssa::complete(cursor)));
+        let built = self.at(|cursor| Ok(variables::complete(cursor)));
         match built {
             Some(Ok((func, body))) if self.module.function(func).is_some() => self.module[func].body = Some(body),
             Some(Err((mistake, caller))) => self.report(mistake, caller),
@@ -268,8 +268,8 @@ impl Builder {
     #[track_caller]
     pub fn variable(&mut self, name: &str, ty: Type) -> Var {
         let declared = self.at(|cursor| {
-            let name = cursor.symbol(name);
-            Ok(Var { owner: Some(cursor.draft.func), index: cursor.draft.variables.declare(name, ty) })
+            let local = cursor.locals.add(cursor.draft.func, ty, cursor.symbol(name));
+            Ok(Var { owner: Some(cursor.draft.func), index: cursor.draft.variables.declare(local) })
         });
         declared.unwrap_or(Var { owner: None, index: 0 })
     }
@@ -279,7 +279,7 @@ impl Builder {
     pub fn assign(&mut self, var: Var, value: impl Operand) {
         self.at(|cursor| {
             let (index, value) = (cursor.variable(var)?, cursor.operand(value)?);
-            cursor.check("value", &[cursor.draft.variables.ty(index)], &[value])?;
+            cursor.check("value", &[cursor.locals[cursor.draft.variables.local(index)].ty], &[value])?;
             let block = cursor.open_block()?;
             cursor.draft.variables.write(cursor.locals, block, index, value);
             Ok(())

@@ -61,6 +61,11 @@ impl Cfg {
         self.nodes[block].first as usize
     }
 
+    /// The position that follows those of all the blocks that `block` dominates.
+    pub(crate) fn end(&self, block: Block) -> usize {
+        (self.nodes[block].first + self.nodes[block].dominated) as usize
+    }
+
     /// Whether some path from the entry leads to `block`.
     pub fn is_reachable(&self, block: Block) -> bool {
         self.nodes[block].rank.is_some()

@@ -17,6 +17,11 @@ impl Locals {
         self.0.push((owner, LocalData { ty, name }))
     }
 
+    /// Another local of the same function, type and name.
+    pub(super) fn add_like(&mut self, local: Local) -> Local {
+        self.0.push(self.0[local])
+    }
+
     pub(super) fn owner(&self, local: Local) -> Option<Func> {
         self.0.get(local).map(|&(owner, _)| owner)
     }

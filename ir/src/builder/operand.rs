@@ -129,7 +129,7 @@ impl Cursor<'_> {
             Pending::Value(local) => Ok(local),
             Pending::Var(var) => {
                 let (index, block) = (self.variable(var)?, self.open_block()?);
-                Ok(self.draft.variables.read(self.locals, self.draft.func, block, index, self.caller))
+                Ok(self.draft.variables.read(self.locals, block, index, self.caller))
             }
         }
     }

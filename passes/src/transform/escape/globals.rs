@@ -5,13 +5,13 @@
 //! - A global that is written once, with a cell that gets no other name, becomes one global for each field.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, Op};
+use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, Op, repair_ssa};
 use rustc_hash::FxHashMap;
 
 use super::cells::{CellData, Cells, Origin, Use};
 use crate::analysis::{Graph, Place, References, bodies};
 use crate::context::Context;
-use crate::edit::{assign, edit, repair_ssa};
+use crate::edit::{assign, edit};
 
 #[derive(Clone, Default)]
 struct Accesses {

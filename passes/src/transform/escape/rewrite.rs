@@ -4,6 +4,7 @@ use std::mem::{replace, take};
 
 use groat_ir::{
     Block, Body, Call, Callee, Case, CompareOp, Continuation, Edge, Inst, Local, Module, Op, Terminator, Type, Value,
+    repair_ssa,
 };
 use rustc_hash::FxHashMap;
 
@@ -12,7 +13,7 @@ use super::lending::{Lending, members};
 use super::plan::Plan;
 use super::variants::{Slot, Variant, Variants};
 use crate::analysis::{Place, direct_callee};
-use crate::edit::{Cursor, assign, jump, repair_ssa, untail};
+use crate::edit::{Cursor, assign, jump, untail};
 
 const RETURNED: Case = Case::Variant(0);
 const THREW: Case = Case::Variant(1);

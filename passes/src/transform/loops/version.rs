@@ -2,7 +2,7 @@
 //!
 //! When the test fails the original loop runs, and fails in the right turn, with the earlier effects done.
 
-use groat_ir::{Block, Body, Cfg, Edge, Loc, Module, Op, Terminator};
+use groat_ir::{Block, Body, Cfg, Edge, Loc, Module, Op, Terminator, repair_ssa};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Remarks;
@@ -11,7 +11,7 @@ use super::guard::Guard;
 use super::hoist::preheader;
 use crate::analysis::{Effects, Kind, Loop, Loops, Place, Ranges, Relation, block_size};
 use crate::context::Context;
-use crate::edit::{Cursor, repair_ssa};
+use crate::edit::Cursor;
 
 /// A check must be at least this share of a loop, or its removal would not be noticed.
 const SIZE_PER_CHECK: usize = 40;

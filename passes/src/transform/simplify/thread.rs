@@ -4,13 +4,15 @@
 //! A loop's header is threaded only when every back edge knows the answer. The test then leaves the loop for good,
 //! so a loop whose state moves between constructors becomes one loop for each, and no loop is peeled without end.
 
-use groat_ir::{Block, Body, Call, Callee, Cfg, Edge, Literal, Local, Module, Op, Terminator, Value, arith};
+use groat_ir::{
+    Block, Body, Call, Callee, Cfg, Edge, Literal, Local, Module, Op, Terminator, Value, arith, repair_ssa,
+};
 use rustc_hash::FxHashMap;
 
 use super::Change;
 use super::fold::decide;
 use crate::analysis::{Known, Twins};
-use crate::edit::{jump, repair_ssa};
+use crate::edit::jump;
 
 /// How many instructions may be copied for one join, unless it has hardly any.
 const MAX_COPIED: usize = 48;

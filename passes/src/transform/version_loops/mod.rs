@@ -18,13 +18,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Block, Body, Case, Cfg, CompareOp, Edge, Local, Module, Op, Terminator, Value, Values};
+use groat_ir::{Block, Body, Case, Cfg, CompareOp, Edge, Local, Module, Op, Terminator, Value, Values, repair_ssa};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::analysis::{Known, Loop, Loops, block_size, functions, size};
 use crate::context::Context;
-use crate::edit::{edit, jump, repair_ssa};
+use crate::edit::{edit, jump};
 
 /// How many copies of one join may assume something.
 const MAX_VERSIONS: usize = 4;
