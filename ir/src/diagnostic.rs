@@ -27,11 +27,11 @@ enum Severity {
 struct Part {
     label: &'static str,
     message: String,
-    place: Option<Place>,
+    place: Option<Excerpt>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-struct Place {
+struct Excerpt {
     file: String,
     line: u32,
     column: u32,
@@ -77,7 +77,7 @@ impl Diagnostic {
 
     /// Places the last note, or the message if there is none. Lines and columns count from 1.
     pub fn at_position(mut self, file: &str, line: u32, column: u32) -> Self {
-        self.last().place = Some(Place { file: file.to_owned(), line, column, width: None, line_text: None });
+        self.last().place = Some(Excerpt { file: file.to_owned(), line, column, width: None, line_text: None });
         self
     }
 
@@ -151,7 +151,7 @@ impl Diagnostic {
     }
 }
 
-impl Place {
+impl Excerpt {
     fn show_in<'a>(&'a self, group: Group<'a>) -> Group<'a> {
         let Some(text) = &self.line_text else {
             return group.element(Origin::path(&self.file).line(self.line as usize).char_column(self.column as usize));

@@ -172,7 +172,7 @@ pub(super) fn header(module: &Module, op: Op, ty: Type) -> Header {
 
 /// Where a block starts, among the steps and among the slots.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct BlockStart {
     step: u32,
     slot: u32,
 }
@@ -184,14 +184,14 @@ struct Translator<'a> {
     func: Func,
     body: &'a Body,
     slots: SecondaryMap<Local, u32>,
-    places: SecondaryMap<Block, Place>,
+    places: SecondaryMap<Block, BlockStart>,
     births: u32,
 }
 
 impl Translator<'_> {
     fn function(&mut self) -> Routine {
         let (body, start) = (self.body, self.code.steps.len() as u32);
-        let (blocks, mut next) = (reachable(body), Place { step: start, slot: 0 });
+        let (blocks, mut next) = (reachable(body), BlockStart { step: start, slot: 0 });
         for &block in &blocks {
             self.places[block] = next;
             self.code.births.extend(body[block].definitions().map(|_| next.step));
@@ -284,7 +284,7 @@ impl Translator<'_> {
     }
 
     fn edge(&mut self, edge: &Edge, key: i64) -> Transfer {
-        let Place { step, slot } = self.places[edge.block];
+        let BlockStart { step, slot } = self.places[edge.block];
         Transfer { key, step, params: slot, args: self.operands(edge.args.iter().copied()) }
     }
 

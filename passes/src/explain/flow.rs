@@ -21,7 +21,7 @@ use crate::analysis::TypeFacts;
 const HOPS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Slot {
+enum Carrier {
     Local(Func, Local),
     Result(Func, usize),
 }
@@ -45,7 +45,7 @@ struct Way {
 }
 
 pub(super) struct Flow {
-    nodes: IndexSet<(Slot, Type), FxBuildHasher>,
+    nodes: IndexSet<(Carrier, Type), FxBuildHasher>,
     ways: Vec<Option<Way>>,
     /// Linked lists, which share their tails.
     hops: Vec<((Hop, Loc), Option<usize>)>,
@@ -87,7 +87,7 @@ impl Flow {
 
     /// The path of the object of type `ty` that `local` is.
     pub(super) fn path(&self, func: Func, local: Local, ty: Type) -> Path {
-        let way = self.nodes.get_index_of(&(Slot::Local(func, local), ty)).and_then(|node| self.ways[node]);
+        let way = self.nodes.get_index_of(&(Carrier::Local(func, local), ty)).and_then(|node| self.ways[node]);
         let links = std::iter::successors(way.and_then(|way| way.first), |&link| self.hops[link].1);
         Path {
             hops: links.map(|link| self.hops[link].0).take(HOPS).collect(),
@@ -98,13 +98,13 @@ impl Flow {
 }
 
 /// A node that flows into another, with the hop between them if it is worth telling.
-type Source = (usize, Option<(Hop, Loc)>);
+type Inflow = (usize, Option<(Hop, Loc)>);
 
 #[derive(Default)]
 struct Graph {
-    nodes: IndexSet<(Slot, Type), FxBuildHasher>,
+    nodes: IndexSet<(Carrier, Type), FxBuildHasher>,
     /// For each node, those that flow into it.
-    sources: Vec<Vec<Source>>,
+    sources: Vec<Vec<Inflow>>,
     uses: Vec<(usize, Way)>,
     objects: FxHashMap<Type, Rc<[Type]>>,
     recursive: FxHashMap<Type, bool>,
@@ -117,7 +117,7 @@ struct Builder<'a> {
 }
 
 /// A slot with its type. A constant has none, since it is never allocated.
-type Holder = Option<(Slot, Type)>;
+type Holder = Option<(Carrier, Type)>;
 
 /// The function that is being read.
 #[derive(Clone, Copy)]
@@ -125,7 +125,7 @@ struct Scope<'a>(Func, &'a Body);
 
 impl Scope<'_> {
     fn holder(self, value: impl Into<Value>) -> Holder {
-        value.into().local().map(|local| (Slot::Local(self.0, local), self.1[local].ty))
+        value.into().local().map(|local| (Carrier::Local(self.0, local), self.1[local].ty))
     }
 }
 
@@ -246,7 +246,7 @@ impl Builder<'_> {
     }
 
     fn result(&self, func: Func, position: usize) -> Holder {
-        Some((Slot::Result(func, position), self.module[func].results[position]))
+        Some((Carrier::Result(func, position), self.module[func].results[position]))
     }
 
     /// Everything in `from` goes to `to`.
@@ -289,7 +289,7 @@ impl Builder<'_> {
         self.needs(holder.filter(|&(_, ty)| ty == Type::DYN), need, loc);
     }
 
-    fn node(&mut self, key: (Slot, Type)) -> usize {
+    fn node(&mut self, key: (Carrier, Type)) -> usize {
         let (node, is_new) = self.graph.nodes.insert_full(key);
         if is_new {
             self.graph.sources.push(Vec::new());

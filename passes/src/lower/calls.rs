@@ -6,7 +6,7 @@
 use groat_ir::{self as ir, Type};
 
 use super::emit::{FALSE, NULL, Parts, at, bits, edge};
-use super::layout::{Place, Word};
+use super::layout::{Container, Word};
 use super::{Job, Lowering};
 use crate::analysis::Effects;
 use crate::lowered::{Address, Block, Callee, DataKind, MAX_RESULTS, Op, Scalar, Signature, Terminator, Value};
@@ -56,15 +56,15 @@ impl Lowering<'_> {
     }
 
     pub(super) fn throw(&mut self, exception: &[Value]) {
-        let variable = self.variable(Place::Exception);
-        self.fill(Place::Exception, variable, exception);
+        let variable = self.variable(Container::Exception);
+        self.fill(Container::Exception, variable, exception);
         self.unwind();
     }
 
     /// Builds what happens if the last call threw, and goes on with what happens if it did not.
     pub(super) fn on_throw(&mut self, handle: impl FnOnce(&mut Self)) {
         let (variable, threw, returned): (_, Block, _) =
-            (self.variable(Place::Exception), self.new_cold_block(), self.new_block(&[]));
+            (self.variable(Container::Exception), self.new_cold_block(), self.new_block(&[]));
         let flag = self.load_word(at(variable, 0), Word::Thrown);
         self.branch(flag, edge(threw, &[]), edge(returned, &[]));
         self.enter(threw);
@@ -74,8 +74,8 @@ impl Lowering<'_> {
 
     /// Takes the exception that is being thrown, leaving nothing that would keep it alive.
     pub(super) fn catch(&mut self) -> Parts {
-        let (variable, record) = (self.variable(Place::Exception), self.record(Place::Exception));
-        let exception = self.read(Place::Exception, variable);
+        let (variable, record) = (self.variable(Container::Exception), self.record(Container::Exception));
+        let exception = self.read(Container::Exception, variable);
         self.store_word(at(variable, 0), Word::Thrown, FALSE);
         self.store_slots(at(variable, 0), &record.slots[record.slots.len() - 1..], &[NULL]);
         exception
@@ -83,7 +83,7 @@ impl Lowering<'_> {
 
     pub(super) fn closure_code(&mut self, func: ir::Func, captures: usize, params: &[Value]) {
         self.name(&params[..1], "closure");
-        let mut args = self.read(Place::Closure(func, captures), params[0]).to_vec();
+        let mut args = self.read(Container::Closure(func, captures), params[0]).to_vec();
         args.extend(&params[1..]);
         let target = self.declare(Job::Function(func));
         self.end(Terminator::TailCall(Callee::Direct(target), args));
@@ -91,8 +91,8 @@ impl Lowering<'_> {
 
     pub(super) fn thunk_code(&mut self, func: ir::Func, thunk: Value) {
         self.name(&[thunk], "thunk");
-        let (record, ty) = (self.record(Place::Thunk(func)), self.module[func].results[0]);
-        let captures = self.read(Place::Thunk(func), thunk);
+        let (record, ty) = (self.record(Container::Thunk(func)), self.module[func].results[0]);
+        let captures = self.read(Container::Thunk(func), thunk);
         self.store_word(at(thunk, 0), Word::State, RUNNING);
         for slot in record.slots.iter().filter(|slot| slot.scalar == Scalar::Ptr) {
             self.store_slots(at(thunk, 0), &[*slot], &[NULL]);
@@ -101,15 +101,15 @@ impl Lowering<'_> {
         let value = self.call(Callee::Direct(target), captures.to_vec(), &[ty]);
         if self.summaries.function(func).any(Effects::THROWS) {
             self.on_throw(|this| {
-                let variable = this.variable(Place::Exception);
-                let exception = this.read(Place::Exception, variable);
+                let variable = this.variable(Container::Exception);
+                let exception = this.read(Container::Exception, variable);
                 let (saved, rethrow) = (this.pack_word(Type::DYN, &exception), this.declare(Job::Rethrow(ty)));
                 this.store_word(at(thunk, 8), Word::Thunk, saved);
                 this.store_word(at(thunk, 0), Word::State, Value::Func(rethrow));
                 this.unwind();
             });
         }
-        let ready = self.record(Place::Ready(ty));
+        let ready = self.record(Container::Ready(ty));
         self.store_slots(at(thunk, 0), &ready.slots, &value);
         self.store_word(at(thunk, 0), Word::State, NULL);
         self.give(&value);

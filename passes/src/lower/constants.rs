@@ -4,7 +4,7 @@ use groat_ir::{self as ir, Case, Const, ConstKind, Linkage, Module, Op};
 
 use super::emit::{Parts, from_literal, word};
 use super::enums::Held;
-use super::layout::Place;
+use super::layout::Container;
 use super::memory::Filled;
 use super::sequences::Sequence;
 use super::{LowerError, Lowering};
@@ -12,7 +12,7 @@ use crate::lowered::{DataKind, Value};
 
 /// A static object that has an address but no contents yet.
 enum Unfilled<'m> {
-    Cell(Place, Value, &'m [Const]),
+    Cell(Container, Value, &'m [Const]),
     Slice(Sequence, &'m [Const]),
 }
 
@@ -139,7 +139,7 @@ impl<'m> Lowering<'m> {
 
     /// Gives a global its static data and its first value.
     pub(super) fn admit_global(&mut self, global: ir::Global) -> Result<(), LowerError> {
-        let (decl, place) = (&self.module[global], Place::Global(global));
+        let (decl, place) = (&self.module[global], Container::Global(global));
         if decl.linkage == Linkage::Import {
             return Err(LowerError::Undefined(decl.name.clone()));
         }

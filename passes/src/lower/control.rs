@@ -8,14 +8,14 @@ use super::calls::RUNNING;
 use super::dynamic::Form;
 use super::emit::{NULL, Parts, at, bits, edge};
 use super::enums::Held;
-use super::layout::{Place, Word};
+use super::layout::{Container, Word};
 use super::tidy::reverse_postorder;
 use super::{Job, LowerError, Lowering};
 use crate::analysis::{Effects, small_integers};
 use crate::lowered::{Block, Callee, Edge, Service, Terminator, Value};
 
 /// The function being lowered, and what its blocks and locals have become.
-pub(super) struct Source<'m> {
+pub(super) struct Translation<'m> {
     func: ir::Func,
     pub(super) body: &'m ir::Body,
     blocks: SecondaryMap<ir::Block, Block>,
@@ -39,7 +39,7 @@ impl<'m> Lowering<'m> {
         let blocks = SecondaryMap::with_default(Block::ENTRY);
         let bits = |tag| (self.forms[tag] == Some(Form::Integer)).then(|| self.integer_bits());
         let small = small_integers(self.module, func, body, bits);
-        let mut source = Source { func, body, blocks, locals: SecondaryMap::new(), small };
+        let mut source = Translation { func, body, blocks, locals: SecondaryMap::new(), small };
         for &block in &order {
             self.admit_block(body, &body[block])?;
             let types: Vec<Type> = body[block].params.iter().map(|&param| body[param].ty).collect();
@@ -80,7 +80,7 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    pub(super) fn define(&mut self, source: &mut Source, local: ir::Local, held: Held) {
+    pub(super) fn define(&mut self, source: &mut Translation, local: ir::Local, held: Held) {
         if let (Held::Parts(parts), Some(name)) = (&held, source.body[local].name) {
             let name = self.shared_name(name);
             for part in parts.iter().filter_map(|part| part.local()) {
@@ -90,7 +90,7 @@ impl<'m> Lowering<'m> {
         source.locals[local] = held;
     }
 
-    pub(super) fn held(&self, source: &Source, value: ir::Value) -> Held {
+    pub(super) fn held(&self, source: &Translation, value: ir::Value) -> Held {
         match value {
             ir::Value::Local(local) => source.locals[local].clone(),
             ir::Value::Const(constant) => self.constants[&constant].clone(),
@@ -98,18 +98,18 @@ impl<'m> Lowering<'m> {
     }
 
     /// The scalars of several values in a row.
-    pub(super) fn operands(&mut self, source: &Source, values: &[ir::Value]) -> Parts {
+    pub(super) fn operands(&mut self, source: &Translation, values: &[ir::Value]) -> Parts {
         let flat = |&value: &ir::Value| self.flatten(self.held(source, value), self.module.type_of(source.body, value));
         values.iter().flat_map(flat).collect()
     }
 
-    fn follow(&mut self, source: &Source, target: &ir::Edge, yielded: &[Value]) {
+    fn follow(&mut self, source: &Translation, target: &ir::Edge, yielded: &[Value]) {
         let args = self.operands(source, &target.args);
         self.jump(source.blocks[target.block], &[yielded, &args].concat());
     }
 
     /// One of several edges. It goes through a block of its own, where its arguments are flattened.
-    fn side_edge(&mut self, source: &Source, target: &ir::Edge) -> Edge {
+    fn side_edge(&mut self, source: &Translation, target: &ir::Edge) -> Edge {
         if target.args.is_empty() {
             return edge(source.blocks[target.block], &[]);
         }
@@ -120,7 +120,7 @@ impl<'m> Lowering<'m> {
         edge(side, &[])
     }
 
-    fn terminator(&mut self, source: &Source, terminator: &ir::Terminator) {
+    fn terminator(&mut self, source: &Translation, terminator: &ir::Terminator) {
         #[deny(clippy::wildcard_enum_match_arm)]
         match terminator {
             ir::Terminator::Jump(target) => self.follow(source, target, &[]),
@@ -164,7 +164,7 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn call_terminator(&mut self, source: &Source, call: &Call) {
+    fn call_terminator(&mut self, source: &Translation, call: &Call) {
         let module = self.module;
         let (callee, args, results) = match call.callee {
             ir::Callee::Direct(ir::Instance { func, .. }) if module[func].body.is_none() => {
@@ -195,13 +195,13 @@ impl<'m> Lowering<'m> {
         self.resume(source, &call.continuation, &results, self.may_throw(source.body, call.callee));
     }
 
-    fn force(&mut self, source: &Source, call: &Call, thunk: ir::Value) {
+    fn force(&mut self, source: &Translation, call: &Call, thunk: ir::Value) {
         let ty = self.module.type_arguments(self.module.type_of(source.body, thunk))[0];
         let (thunk, run) = (self.operands(source, &[thunk])[0], self.new_block(&[]));
         let state = self.load_word(at(thunk, 0), Word::State);
         let is_ready = self.compare(CompareOp::Eq, state, NULL);
         self.unless(is_ready, run);
-        let value = self.read(Place::Ready(ty), thunk);
+        let value = self.read(Container::Ready(ty), thunk);
         self.resume(source, &call.continuation, &value, false);
 
         self.enter(run);
@@ -212,7 +212,7 @@ impl<'m> Lowering<'m> {
     }
 
     /// Goes on after a call that has given `results`, unless it threw.
-    fn resume(&mut self, source: &Source, continuation: &Continuation, results: &[Value], may_throw: bool) {
+    fn resume(&mut self, source: &Translation, continuation: &Continuation, results: &[Value], may_throw: bool) {
         let Continuation::Next { next, handler } = continuation else { return self.give(results) };
         if may_throw {
             self.on_throw(|this| match handler {

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::emit::{FALSE, NULL, Parts, TRUE, at, bits, edge, word};
-use super::layout::{Place, Word};
+use super::layout::{Container, Word};
 use super::shape::{Part, Shapes};
 use super::{LowerError, LowerOptions, Lowering};
 use crate::context::DynEncoding;
@@ -181,7 +181,7 @@ impl Lowering<'_> {
 
     /// Makes a `dyn`. `is_small` says that an integer payload is known to have few enough bits.
     pub(super) fn wrap(&mut self, tag: Tag, payload: &[Value], is_small: bool) -> Parts {
-        let cell = |this: &mut Self| this.create(Place::Payload(tag), payload);
+        let cell = |this: &mut Self| this.create(Container::Payload(tag), payload);
         let data = match self.forms[tag] {
             // The reserved range has no address until the program runs.
             Some(Form::Address) if self.is_static => cell(self),
@@ -256,7 +256,7 @@ impl Lowering<'_> {
                 let zero = self.load_word(self.runtime_field(state::RANGE_ZERO), Word::Runtime);
                 let value = self.binary(Sub, raw, zero);
                 let fits = self.is_in_range(value);
-                self.choose(fits, |this| this.coerce(value, scalar), |this| this.read(Place::Payload(tag), data)[0])
+                self.choose(fits, |this| this.coerce(value, scalar), |this| this.read(Container::Payload(tag), data)[0])
             }
             Form::Integer if self.is_tagged() => self.binary_with(SShr, raw, 3),
             Form::Integer => {
@@ -330,7 +330,7 @@ impl Lowering<'_> {
                 let group = if self.is_numbered() { probes.entry(Probe::Number).or_default() } else { &mut cells };
                 group.push((number(tag), edge(block, &[])));
                 self.enter(block);
-                let payload = self.read(Place::Payload(tag), data);
+                let payload = self.read(Container::Payload(tag), data);
                 self.jump(target, &payload);
             }
         }

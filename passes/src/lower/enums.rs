@@ -3,7 +3,7 @@
 use groat_ir::{BinaryOp, Case, Type, UnaryOp};
 
 use super::emit::{Parts, TRUE, at, bits, edge, word};
-use super::layout::{Boxing, Place, Word};
+use super::layout::{Boxing, Container, Word};
 use super::memory::Filled;
 use super::shape::{Home, Keys};
 use super::{Job, Lowering};
@@ -72,7 +72,7 @@ impl Lowering<'_> {
             (_, Home::Key) => bits(Scalar::I8, 0),
         };
         match *held {
-            Held::Boxed(pointer) => self.read(Place::Variant(ty, variant), pointer),
+            Held::Boxed(pointer) => self.read(Container::Variant(ty, variant), pointer),
             Held::Variant(made, ref fields) if made == variant => fields.clone(),
             _ => shape.variants[variant as usize].iter().map(field).collect(),
         }
@@ -175,7 +175,7 @@ impl Lowering<'_> {
     }
 
     fn box_variant(&mut self, ty: Type, variant: u32, fields: &[Value]) -> Value {
-        let place = Place::Variant(ty, variant);
+        let place = Container::Variant(ty, variant);
         let pointer = self.reserve_cell(place, Filled::AtOnce);
         self.fill(place, pointer, fields);
         pointer
@@ -183,10 +183,10 @@ impl Lowering<'_> {
 
     /// [`Self::reserve`] for an operation that [allocates](groat_ir::Op::allocates). One that needs no memory is still
     /// counted, with no bytes, so that every executor gives the same number.
-    pub(super) fn reserve_cell(&mut self, place: Place, filled: Filled) -> Value {
-        if self.is_shared(place) && !matches!(place, Place::Closure(_, 0)) {
+    pub(super) fn reserve_cell(&mut self, place: Container, filled: Filled) -> Value {
+        if self.is_shared(place) && !matches!(place, Container::Closure(_, 0)) {
             self.count(word(0));
-            if let Place::Variant(ty, variant) = place
+            if let Container::Variant(ty, variant) = place
                 && let (Boxing::Pointer | Boxing::LowBits, keys) = &*self.boxing(ty)
             {
                 return bits(Scalar::Ptr, keys.ranges[variant as usize].start);

@@ -3,10 +3,10 @@
 use groat_ir::{self as ir, BinaryOp, Case, CompareOp, Decl, Inst, Type};
 
 use super::Lowering;
-use super::control::Source;
+use super::control::Translation;
 use super::emit::{Parts, TRUE, at, word};
 use super::enums::Held;
-use super::layout::{Place, Word};
+use super::layout::{Container, Word};
 use super::memory::Filled;
 use super::sequences::Sequence;
 use super::shape::scalar_of;
@@ -14,18 +14,20 @@ use crate::lowered::{Address, Op, Scalar, Value};
 
 impl Lowering<'_> {
     /// The kind of object that an operation makes. `variant` is that of a boxed enum.
-    pub(super) fn cell_place(&self, op: ir::Op, ty: Type, operands: usize, variant: Option<u32>) -> Place {
+    pub(super) fn cell_place(&self, op: ir::Op, ty: Type, operands: usize, variant: Option<u32>) -> Container {
         let contents = || self.module.type_arguments(ty)[0];
         match op {
-            ir::Op::Box => variant.map_or(Place::Cell(contents()), |variant| Place::Variant(contents(), variant)),
-            ir::Op::Ready => Place::Ready(contents()),
-            ir::Op::Closure(instance) => Place::Closure(instance.func, operands),
-            ir::Op::Lazy(instance, _) => Place::Thunk(instance.func),
-            _ => Place::Ref(ty),
+            ir::Op::Box => {
+                variant.map_or(Container::Cell(contents()), |variant| Container::Variant(contents(), variant))
+            }
+            ir::Op::Ready => Container::Ready(contents()),
+            ir::Op::Closure(instance) => Container::Closure(instance.func, operands),
+            ir::Op::Lazy(instance, _) => Container::Thunk(instance.func),
+            _ => Container::Ref(ty),
         }
     }
 
-    pub(super) fn instruction(&mut self, source: &mut Source, inst: &Inst) {
+    pub(super) fn instruction(&mut self, source: &mut Translation, inst: &Inst) {
         self.locate(inst.loc);
         let ty = inst.result.map_or(Type::UNIT, |result| source.body[result].ty);
         let subject = inst.args.first().map_or(Type::UNIT, |&arg| self.module.type_of(source.body, arg));
@@ -56,7 +58,7 @@ impl Lowering<'_> {
     }
 
     /// An operation on the flat scalars of all its operands. `subject` is the type of the first, and `ty` the result's.
-    fn operation(&mut self, source: &Source, inst: &Inst, args: &[Value], subject: Type, ty: Type) -> Parts {
+    fn operation(&mut self, source: &Translation, inst: &Inst, args: &[Value], subject: Type, ty: Type) -> Parts {
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         let checked = !inst.unchecked;
         let scalar = scalar_of(ty).unwrap_or(Scalar::Ptr);
@@ -90,9 +92,9 @@ impl Lowering<'_> {
                 self.fill(place, pointer, args);
                 pointer
             }
-            ir::Op::Unbox => return self.read(Place::Cell(ty), args[0]),
+            ir::Op::Unbox => return self.read(Container::Cell(ty), args[0]),
             ir::Op::Get(position) | ir::Op::Set(position) => {
-                let record = self.record(Place::Ref(subject));
+                let record = self.record(Container::Ref(subject));
                 let slots = &record.slots[record.fields[position as usize].clone()];
                 if inst.op == ir::Op::Get(position) {
                     return self.load_slots(at(args[0], 0), slots);
@@ -118,16 +120,16 @@ impl Lowering<'_> {
             }
 
             ir::Op::GetGlobal(global) => {
-                let variable = self.variable(Place::Global(global));
+                let variable = self.variable(Container::Global(global));
                 if checked && self.module[global].initial.is_none() {
                     let is_written = self.load_word(at(variable, 0), Word::Written);
                     self.check(is_written, "global read before it was written");
                 }
-                return self.read(Place::Global(global), variable);
+                return self.read(Container::Global(global), variable);
             }
             ir::Op::SetGlobal(global) => {
-                let variable = self.variable(Place::Global(global));
-                self.fill(Place::Global(global), variable, args);
+                let variable = self.variable(Container::Global(global));
+                self.fill(Container::Global(global), variable, args);
                 return Parts::new();
             }
 
@@ -176,7 +178,7 @@ impl Lowering<'_> {
         new.0
     }
 
-    fn access_sequence(&mut self, source: &Source, inst: &Inst, args: &[Value], subject: Type) -> Parts {
+    fn access_sequence(&mut self, source: &Translation, inst: &Inst, args: &[Value], subject: Type) -> Parts {
         let (sequence, index) = (Sequence(args[0], subject), args[1]);
         match inst.op {
             _ if inst.unchecked => {}
@@ -197,7 +199,7 @@ impl Lowering<'_> {
     }
 
     /// Reserves the cells of a `rec` group, builds its flat members, and then fills the cells.
-    pub(super) fn rec_group(&mut self, source: &mut Source, group: &[Inst]) {
+    pub(super) fn rec_group(&mut self, source: &mut Translation, group: &[Inst]) {
         let made: rustc_hash::FxHashMap<ir::Value, &Inst> = group
             .iter()
             .filter(|inst| matches!(inst.op, ir::Op::Make(Case::Variant(_))))

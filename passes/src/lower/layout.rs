@@ -14,7 +14,7 @@ use crate::lowered::{Aliasing, ObjectKind, Region, RegionData, Scalar, Value};
 
 /// A kind of object. Two different ones never share memory, apart from thunks and the inherited fields of classes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Place {
+pub(super) enum Container {
     /// A cell that holds all the scalars of a value: a box of anything but an enum, or what a handle points to.
     Cell(Type),
     /// A box of an enum in a variant.
@@ -64,18 +64,18 @@ pub(super) enum Word {
 
 /// Where one scalar lies. The region's type may be wider than the scalar's.
 #[derive(Clone, Copy)]
-pub(super) struct Slot {
+pub(super) struct Placement {
     pub(super) offset: u32,
     pub(super) region: Region,
     pub(super) scalar: Scalar,
 }
 
-/// The layout of a [`Place`].
+/// The layout of a [`Container`].
 #[derive(Clone)]
 pub(super) struct Record {
     /// What is stored at offset 0, if not a field.
     pub(super) header: Option<(Word, Value)>,
-    pub(super) slots: Vec<Slot>,
+    pub(super) slots: Vec<Placement>,
     /// The slots of each field.
     pub(super) fields: Vec<Range<usize>>,
     /// Its size, without padding at the end.
@@ -184,7 +184,7 @@ impl Lowering<'_> {
         self.boxings.entry(ty).or_insert_with(choose).clone()
     }
 
-    pub(super) fn record(&mut self, place: Place) -> Rc<Record> {
+    pub(super) fn record(&mut self, place: Container) -> Rc<Record> {
         if let Some(record) = self.records.get(&place) {
             return record.clone();
         }
@@ -193,7 +193,7 @@ impl Lowering<'_> {
         record
     }
 
-    fn lay_out(&mut self, place: Place) -> Record {
+    fn lay_out(&mut self, place: Container) -> Record {
         let module = self.module;
         let numbered = |owner: &str, types: &[Type]| -> Vec<Member> {
             types.iter().enumerate().map(|(position, &ty)| (format!("{owner}_{position}"), ty, false)).collect()
@@ -201,14 +201,14 @@ impl Lowering<'_> {
         let named = |owner: &str, ty, mutable| vec![(format!("{owner}_{}", short_name(module, ty)), ty, mutable)];
         let (mut header, mut low_bits) = (None, 0);
         let members = match place {
-            Place::Cell(ty) => match (module.kind(ty), module.product_fields(ty)) {
+            Container::Cell(ty) => match (module.kind(ty), module.product_fields(ty)) {
                 (TypeKind::Named(decl, _), Some(types)) => {
                     let names = module.declared_fields(decl).into_iter().map(|field| &field.name);
                     names.zip(types).map(|(name, ty)| (format!("{}_{name}", module[decl].name), ty, false)).collect()
                 }
                 _ => named("box", ty, false),
             },
-            Place::Variant(ty, variant) => {
+            Container::Variant(ty, variant) => {
                 match self.boxing(ty).0 {
                     Boxing::Pointer => {}
                     Boxing::LowBits => low_bits = variant,
@@ -220,34 +220,34 @@ impl Lowering<'_> {
                     &module.case_fields(ty, case).unwrap_or_default(),
                 )
             }
-            Place::Ref(ty) => match module.kind(ty) {
+            Container::Ref(ty) => match module.kind(ty) {
                 TypeKind::Object(class, arguments) => return self.lay_out_class(class, arguments),
                 _ => named("ref", module.type_arguments(ty)[0], true),
             },
-            Place::Element(ty) => {
+            Container::Element(ty) => {
                 let is_array = matches!(module.kind(ty), TypeKind::Array(_));
                 named(short_name(module, ty), module.type_arguments(ty)[0], is_array)
             }
-            Place::Closure(func, captures) => {
+            Container::Closure(func, captures) => {
                 header = Some((Word::Code, Value::Func(self.declare(Job::Closure(func, captures)))));
                 numbered(&module[func].name, &module[func].params[..captures])
             }
-            Place::Thunk(func) => {
+            Container::Thunk(func) => {
                 let code = Value::Func(self.declare(Job::Thunk(func)));
                 let record = self.lay_out_thunk(code, &module[func].params);
                 let outcome = self.shapes.scalars(&module[func].results).len().max(1) as u32;
                 return Record { bytes: record.bytes.max(8 + 8 * outcome), kind: ObjectKind::Mutable, ..record };
             }
-            Place::Ready(ty) => return self.lay_out_thunk(NULL, &[ty]),
-            Place::Payload(tag) => {
+            Container::Ready(ty) => return self.lay_out_thunk(NULL, &[ty]),
+            Container::Payload(tag) => {
                 (header, low_bits) = self.cell_marks(tag);
                 numbered(&module[tag].name, module[tag].payload.as_slice())
             }
-            Place::Global(global) => {
+            Container::Global(global) => {
                 header = module[global].initial.is_none().then_some((Word::Written, TRUE));
                 vec![(module[global].name.clone(), module[global].ty, true)]
             }
-            Place::Exception => {
+            Container::Exception => {
                 header = Some((Word::Thrown, TRUE));
                 vec![("exception".into(), Type::DYN, true)]
             }
@@ -258,7 +258,7 @@ impl Lowering<'_> {
     /// An object starts with the layout of its parent, so that an upcast is free.
     fn lay_out_class(&mut self, class: Decl, arguments: ir::TypeList) -> Record {
         let module = self.module;
-        let place = |class| Place::Ref(module.ty(TypeKind::Object(class, arguments)));
+        let place = |class| Container::Ref(module.ty(TypeKind::Object(class, arguments)));
         let mut ancestors = module.ancestry(class).peekable();
         let unknown: Vec<Decl> =
             std::iter::from_fn(|| ancestors.next_if(|&class| !self.records.contains_key(&place(class)))).collect();
@@ -287,7 +287,7 @@ impl Lowering<'_> {
         let (mut record, region) = (Record::new(Some((Word::State, state))), self.region(Word::Thunk));
         for &ty in types {
             for part in &self.shapes.of(ty).parts {
-                record.slots.push(Slot { offset: record.bytes, region, scalar: part.scalar });
+                record.slots.push(Placement { offset: record.bytes, region, scalar: part.scalar });
                 record.bytes += 8;
                 if part.traced {
                     record.kind = ObjectKind::Frozen;
@@ -310,12 +310,12 @@ impl Lowering<'_> {
             for part in &self.shapes.of(ty).parts {
                 let region =
                     self.program.regions.push(RegionData { name: name.clone(), scalar: part.scalar, aliasing });
-                record.slots.push(Slot { offset: 0, region, scalar: part.scalar });
+                record.slots.push(Placement { offset: 0, region, scalar: part.scalar });
                 record.kind = record.kind.max(if part.traced { kind } else { ObjectKind::Plain });
             }
             record.fields.push(start..record.slots.len());
         }
-        let mut order: Vec<&mut Slot> = record.slots[inherited..].iter_mut().collect();
+        let mut order: Vec<&mut Placement> = record.slots[inherited..].iter_mut().collect();
         order.sort_by_key(|slot| Reverse(slot.scalar.bytes()));
         let mut gap = record.bytes..record.bytes.next_multiple_of(8);
         let mut end = gap.end;

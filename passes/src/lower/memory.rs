@@ -4,7 +4,7 @@ use groat_ir::BinaryOp;
 
 use super::Lowering;
 use super::emit::{NULL, Parts, at, bits, simplified, word};
-use super::layout::{Place, Slot, Word};
+use super::layout::{Container, Placement, Word};
 use crate::lowered::{Address, Data, DataKind, DataObject, ObjectKind, Op, Region, Scalar, Service, Value, state};
 
 /// When the fields of a new object are written.
@@ -85,15 +85,15 @@ impl Lowering<'_> {
         self.store(address, region, value);
     }
 
-    pub(super) fn load_slots(&mut self, start: Address, slots: &[Slot]) -> Parts {
-        let load = |slot: &Slot| {
+    pub(super) fn load_slots(&mut self, start: Address, slots: &[Placement]) -> Parts {
+        let load = |slot: &Placement| {
             let stored = self.load(Address { offset: start.offset + slot.offset as i32, ..start }, slot.region);
             self.coerce(stored, slot.scalar)
         };
         slots.iter().map(load).collect()
     }
 
-    pub(super) fn store_slots(&mut self, start: Address, slots: &[Slot], parts: &[Value]) {
+    pub(super) fn store_slots(&mut self, start: Address, slots: &[Placement], parts: &[Value]) {
         for (slot, &part) in slots.iter().zip(parts) {
             self.store(Address { offset: start.offset + slot.offset as i32, ..start }, slot.region, part);
         }
@@ -136,7 +136,7 @@ impl Lowering<'_> {
     }
 
     /// The pointer to a new object, for [`Self::fill`]. One without fields, identity or state is static.
-    pub(super) fn reserve(&mut self, place: Place, filled: Filled) -> Value {
+    pub(super) fn reserve(&mut self, place: Container, filled: Filled) -> Value {
         let record = self.record(place);
         let start = if self.is_shared(place) {
             self.shared_object(place)
@@ -150,11 +150,12 @@ impl Lowering<'_> {
         self.offset(at(start, record.low_bits as i32))
     }
 
-    pub(super) fn is_shared(&mut self, place: Place) -> bool {
-        self.record(place).slots.is_empty() && !matches!(place, Place::Ref(_) | Place::Thunk(_) | Place::Global(_))
+    pub(super) fn is_shared(&mut self, place: Container) -> bool {
+        self.record(place).slots.is_empty()
+            && !matches!(place, Container::Ref(_) | Container::Thunk(_) | Container::Global(_))
     }
 
-    fn shared_object(&mut self, place: Place) -> Value {
+    fn shared_object(&mut self, place: Container) -> Value {
         if let Some(&object) = self.statics.get(&place) {
             return object;
         }
@@ -169,7 +170,7 @@ impl Lowering<'_> {
     }
 
     /// Writes the header and all the fields of an object.
-    pub(super) fn fill(&mut self, place: Place, pointer: Value, parts: &[Value]) {
+    pub(super) fn fill(&mut self, place: Container, pointer: Value, parts: &[Value]) {
         if self.is_shared(place) {
             return;
         }
@@ -180,32 +181,32 @@ impl Lowering<'_> {
         }
         self.store_slots(start, &record.slots, parts);
         // The room for a thunk's value must not keep alive what was there before.
-        if let Place::Thunk(_) = place {
+        if let Container::Thunk(_) = place {
             for offset in (8 + 8 * parts.len() as u32..record.bytes).step_by(8) {
                 self.store_word(at(pointer, offset as i32), Word::Thunk, NULL);
             }
         }
     }
 
-    pub(super) fn create(&mut self, place: Place, parts: &[Value]) -> Value {
+    pub(super) fn create(&mut self, place: Container, parts: &[Value]) -> Value {
         let pointer = self.reserve(place, Filled::AtOnce);
         self.fill(place, pointer, parts);
         pointer
     }
 
     /// Reads all the fields of an object.
-    pub(super) fn read(&mut self, place: Place, pointer: Value) -> Parts {
+    pub(super) fn read(&mut self, place: Container, pointer: Value) -> Parts {
         let record = self.record(place);
         self.load_slots(at(pointer, -(record.low_bits as i32)), &record.slots)
     }
 
     /// The static data of a global or of the exception.
-    pub(super) fn variable(&mut self, place: Place) -> Value {
+    pub(super) fn variable(&mut self, place: Container) -> Value {
         if let Some(&address) = self.statics.get(&place) {
             return address;
         }
         let record = self.record(place);
-        let name = if let Place::Global(global) = place { &self.module[global].name } else { "exception" };
+        let name = if let Container::Global(global) = place { &self.module[global].name } else { "exception" };
         let data = self.new_data(name, DataKind::Mutable, vec![0; record.bytes.max(1).next_multiple_of(8) as usize]);
         if record.kind != ObjectKind::Plain {
             self.roots.insert(data);
@@ -219,7 +220,7 @@ impl Lowering<'_> {
         if let [part] = *parts {
             return self.coerce(part, Scalar::Ptr);
         }
-        let record = self.record(Place::Cell(ty));
+        let record = self.record(Container::Cell(ty));
         let cell = self.allocate(record.bytes.max(1).next_multiple_of(8), record.kind);
         self.store_slots(at(cell, 0), &record.slots, parts);
         cell
@@ -228,7 +229,7 @@ impl Lowering<'_> {
     pub(super) fn unpack_word(&mut self, ty: groat_ir::Type, word: Value) -> Parts {
         match self.shapes.of(ty).parts[..] {
             [part] => Parts::from_slice(&[self.coerce(word, part.scalar)]),
-            _ => self.read(Place::Cell(ty), word),
+            _ => self.read(Container::Cell(ty), word),
         }
     }
 }

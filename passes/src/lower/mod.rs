@@ -38,7 +38,7 @@ use crate::lowered::{
 };
 use dynamic::Form;
 use enums::Held;
-use layout::{Boxing, Place, Record, Word, short_name};
+use layout::{Boxing, Container, Record, Word, short_name};
 use shape::{Keys, Shapes};
 
 pub(crate) use dynamic::{Cells, dyn_cells};
@@ -89,7 +89,7 @@ struct Lowering<'m> {
 
     shapes: Shapes<'m>,
     admitted: FxHashSet<Type>,
-    records: FxHashMap<Place, Rc<Record>>,
+    records: FxHashMap<Container, Rc<Record>>,
     boxings: FxHashMap<Type, Rc<(Boxing, Keys)>>,
     words: FxHashMap<Word, Region>,
     classes: SecondaryMap<ir::Decl, Range<u32>>,
@@ -98,7 +98,7 @@ struct Lowering<'m> {
 
     constants: FxHashMap<ir::Const, Held>,
     /// The places of which there is only one.
-    statics: FxHashMap<Place, Value>,
+    statics: FxHashMap<Container, Value>,
     shared: FxHashMap<&'static str, Data>,
     texts: FxHashMap<String, Data>,
     roots: IndexSet<Data, FxBuildHasher>,

@@ -4,7 +4,7 @@ use groat_ir::{BinaryOp, CompareOp, Type};
 
 use super::Lowering;
 use super::emit::{Parts, at, bits, edge, word};
-use super::layout::{Place, Word};
+use super::layout::{Container, Word};
 use crate::lowered::{Address, Scalar, Service, Value, state};
 
 const OUT_OF_BOUNDS: &str = "index out of bounds";
@@ -15,7 +15,7 @@ pub(super) struct Sequence(pub(super) Value, pub(super) Type);
 
 impl Lowering<'_> {
     fn stride(&mut self, ty: Type) -> u32 {
-        self.record(Place::Element(ty)).stride()
+        self.record(Container::Element(ty)).stride()
     }
 
     fn element(&mut self, Sequence(base, ty): Sequence, index: Value) -> Address {
@@ -42,7 +42,7 @@ impl Lowering<'_> {
 
     /// A sequence whose elements must be written before anything else is allocated.
     pub(super) fn new_sequence(&mut self, ty: Type, length: Value) -> Sequence {
-        let (stride, kind) = (u64::from(self.stride(ty)), self.record(Place::Element(ty)).kind);
+        let (stride, kind) = (u64::from(self.stride(ty)), self.record(Container::Element(ty)).kind);
         let limit = if self.is_static { u32::MAX - 15 } else { state::MAX_INLINE_BYTES - 8 };
         let base = match length {
             Value::Bits(_, count) if count.saturating_mul(stride) <= limit.into() => {
@@ -64,12 +64,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load_element(&mut self, sequence: Sequence, index: Value) -> Parts {
-        let (address, record) = (self.element(sequence, index), self.record(Place::Element(sequence.1)));
+        let (address, record) = (self.element(sequence, index), self.record(Container::Element(sequence.1)));
         self.load_slots(address, &record.slots)
     }
 
     pub(super) fn store_element(&mut self, sequence: Sequence, index: Value, parts: &[Value]) {
-        let (address, record) = (self.element(sequence, index), self.record(Place::Element(sequence.1)));
+        let (address, record) = (self.element(sequence, index), self.record(Container::Element(sequence.1)));
         self.store_slots(address, &record.slots, parts);
     }
 

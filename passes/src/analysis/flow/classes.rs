@@ -44,7 +44,7 @@ impl Part {
 }
 
 /// A block of a function.
-pub(super) type Place = (Func, Block);
+pub(super) type BlockOf = (Func, Block);
 
 struct Node {
     ty: Type,
@@ -60,9 +60,9 @@ struct Node {
 struct Cases {
     built: IndexSet<Case, FxBuildHasher>,
     /// The arms that wait for a case.
-    arms: IndexMap<Case, Vec<Place>, FxBuildHasher>,
+    arms: IndexMap<Case, Vec<BlockOf>, FxBuildHasher>,
     /// The default arms that wait for a case outside a list.
-    defaults: Vec<(Vec<Case>, Place)>,
+    defaults: Vec<(Vec<Case>, BlockOf)>,
     /// The classes to which its values go without joining them.
     links: Vec<Class>,
 }
@@ -86,7 +86,7 @@ pub(super) struct Classes {
     nodes: PrimaryMap<Class, Node>,
     steps: Vec<Step>,
     /// The blocks that have been found able to run, and have yet to be walked.
-    pub(super) woken: Vec<Place>,
+    pub(super) woken: Vec<BlockOf>,
     dyns_are_open: bool,
 }
 
@@ -203,7 +203,7 @@ impl Classes {
     }
 
     /// Wakes `arm` once `case` is built in `class`.
-    pub(super) fn wait_for(&mut self, class: Class, case: Case, arm: Place) {
+    pub(super) fn wait_for(&mut self, class: Class, case: Case, arm: BlockOf) {
         let (pinned, cases) = (self.is_pinned(class), self.growing_cases(class));
         if pinned || cases.built.contains(&case) {
             self.woken.push(arm);
@@ -213,7 +213,7 @@ impl Classes {
     }
 
     /// Wakes `arm` once a case that is not `listed` is built in `class`.
-    pub(super) fn wait_for_other(&mut self, class: Class, listed: Vec<Case>, arm: Place) {
+    pub(super) fn wait_for_other(&mut self, class: Class, listed: Vec<Case>, arm: BlockOf) {
         /// The cost of waiting is the square of the list's length.
         const LONGEST_LIST: usize = 32;
         let (pinned, cases) = (self.is_pinned(class), self.growing_cases(class));

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::cells::{Cell, Origin, as_index, is_instance};
 use super::lending::{Lending, members};
 use super::plan::Plan;
-use super::variants::{Slot, Variant, Variants};
+use super::variants::{LentField, Variant, Variants};
 use crate::analysis::{Place, direct_callee};
 use crate::edit::{Cursor, assign, jump, untail};
 
@@ -93,11 +93,11 @@ impl<'a> Rewriter<'a> {
     fn receive(&mut self, variant: &Variant) {
         let cells = &self.plan.cells;
         let params = take(&mut self.body[Block::ENTRY].params);
-        let cell = |slot: &Slot| cells.of(params[slot.param].into()).expect("a lent parameter is a cell");
+        let cell = |part: &LentField| cells.of(params[part.param].into()).expect("a lent parameter is a cell");
         let kept = params.iter().copied().filter(|&param| cells.of(param.into()).is_none());
-        let fields = variant.inputs.iter().map(|slot| self.declare(cell(slot), slot.field, slot.ty));
+        let fields = variant.inputs.iter().map(|part| self.declare(cell(part), part.field, part.ty));
         self.body[Block::ENTRY].params = kept.chain(fields).collect();
-        self.outputs = variant.outputs.iter().map(|slot| (cell(slot), slot.field)).collect();
+        self.outputs = variant.outputs.iter().map(|part| (cell(part), part.field)).collect();
         self.outcome = variant.catches.then(|| self.variants.outcome(self.module, variant.original));
     }
 
@@ -229,7 +229,7 @@ impl<'a> Rewriter<'a> {
                 outputs.iter().filter(|output| output.0 == cell).fold(0, |all, output| all | 1 << output.1);
             inputs.extend(members(loan(param).used | handed_back).map(|field| (cell, field)));
         }
-        let slot = |key: &(Cell, usize)| Slot {
+        let part = |key: &(Cell, usize)| LentField {
             param: lent.iter().find(|lent| lent.1 == key.0).expect("its cell is lent").0,
             field: key.1,
             ty: self.body[self.variables[key]].ty,
@@ -237,8 +237,8 @@ impl<'a> Rewriter<'a> {
         let variant = Variant {
             original: callee,
             lent: lent.iter().map(|&(param, _)| param).collect(),
-            inputs: inputs.iter().map(slot).collect(),
-            outputs: outputs.iter().map(slot).collect(),
+            inputs: inputs.iter().map(part).collect(),
+            outputs: outputs.iter().map(part).collect(),
             catches,
         };
         let kept = call.args.iter().enumerate().filter(|(position, _)| !variant.lent.contains(position));

@@ -15,7 +15,7 @@ use crate::context::Context;
 
 /// A field of the cell that one parameter refers to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Slot {
+pub(super) struct LentField {
     pub(super) param: usize,
     pub(super) field: usize,
     pub(super) ty: Type,
@@ -25,8 +25,8 @@ pub(super) struct Slot {
 pub(super) struct Variant {
     pub(super) original: Func,
     pub(super) lent: Vec<usize>,
-    pub(super) inputs: Vec<Slot>,
-    pub(super) outputs: Vec<Slot>,
+    pub(super) inputs: Vec<LentField>,
+    pub(super) outputs: Vec<LentField>,
     pub(super) catches: bool,
 }
 
@@ -48,12 +48,12 @@ impl Variants {
         }
         let original = &module[variant.original];
         let kept = original.params.iter().enumerate().filter(|(position, _)| !variant.lent.contains(position));
-        let params: Vec<Type> = kept.map(|(_, &ty)| ty).chain(variant.inputs.iter().map(|slot| slot.ty)).collect();
+        let params: Vec<Type> = kept.map(|(_, &ty)| ty).chain(variant.inputs.iter().map(|part| part.ty)).collect();
         let mut results = match variant.catches {
             true => vec![self.outcome(module, variant.original)],
             false => original.results.clone(),
         };
-        results.extend(variant.outputs.iter().map(|slot| slot.ty));
+        results.extend(variant.outputs.iter().map(|part| part.ty));
         let original = &module[variant.original];
         let mut function = groat_ir::Function::new(format!("{}.lent", original.name), &params, &results);
         (function.linkage, function.attributes, function.loc) = (Linkage::Internal, original.attributes, original.loc);

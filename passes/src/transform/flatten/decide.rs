@@ -205,18 +205,21 @@ impl<'a> Decider<'a> {
         // Where some scalars need a cell, wrapping one many times would allocate more than sharing its box did.
         let holds_any_scalar = matches!(self.options.dyn_encoding, DynEncoding::Union | DynEncoding::Heap);
         let fits_in_dyn = self.contents(class).is_some_and(Type::is_scalar) && (holds_any_scalar || !around.shared);
+        let needs_cell = around.variant_of_payload || around.payload && !fits_in_dyn;
+        let is_worth_sharing = if around.heap { around.shared } else { width > NARROW };
+        let multiplies = around.heap && around.shared && width > NARROW;
         if around.heap && self.scope == Scope::Registers {
             Some(Refusal::Stored)
-        } else if around.variant_of_payload || around.payload && !fits_in_dyn {
+        } else if needs_cell {
             Some(Refusal::Payload)
         } else if width <= 1 {
             None
         } else if around.crowded {
             Some(Refusal::Crowded)
-        } else if is_static && if around.heap { around.shared } else { width > NARROW } {
+        } else if is_static && is_worth_sharing {
             Some(Refusal::Static)
         } else {
-            (width > NARROW && around.heap && around.shared).then_some(Refusal::Shared(width))
+            multiplies.then_some(Refusal::Shared(width))
         }
     }
 }

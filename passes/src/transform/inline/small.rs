@@ -25,7 +25,7 @@ struct Measure {
 
 /// What a call's place and arguments say for inlining it.
 #[derive(Clone, Copy)]
-struct Site {
+struct Prospect {
     size: usize,
     /// How many arguments are constants or are built for the call.
     known: usize,
@@ -103,13 +103,13 @@ impl Inliner {
             let terminator = &body[block].terminator;
             let (Some(callee), Some(call)) = (direct_callee(terminator), terminator.call()) else { continue };
             let Some(code) = module[callee].body.as_ref() else { continue };
-            let site = Site {
+            let prospect = Prospect {
                 size: call_size(call),
                 known: call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count(),
                 runs_once: in_loop.as_ref().is_some_and(|in_loop| !in_loop[block.index()]),
                 is_full: expected > context.budgets().function_size,
             };
-            let Some(growth) = self.growth(module, context, callee, code, site) else { continue };
+            let Some(growth) = self.growth(module, context, callee, code, prospect) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
             let (calls, outer, inner) =
                 (self.simplifier.summaries.calls(), self.original(caller), self.original(callee));
@@ -143,24 +143,31 @@ impl Inliner {
     }
 
     /// How much a call would grow by being inlined, if that is worthwhile.
-    fn growth(&mut self, module: &Module, context: &Context, callee: Func, code: &Body, site: Site) -> Option<usize> {
+    fn growth(
+        &mut self,
+        module: &Module,
+        context: &Context,
+        callee: Func,
+        code: &Body,
+        prospect: Prospect,
+    ) -> Option<usize> {
         let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
         let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
         let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);
         let (attributes, effects) = (module[callee].attributes, self.simplifier.summaries.function(callee));
         // Straight-line code may fold to a constant that hot code then uses. Anything longer is not worth a copy.
-        let is_setup = site.runs_once && effects.any(Effects::DIVERGES);
+        let is_setup = prospect.runs_once && effects.any(Effects::DIVERGES);
         let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
             _ if calls_itself || !may_dissolve(module, &self.simplifier.summaries, callee) => return None,
             _ if self.recursive[callee] => return None,
             Inlining::Always => usize::MAX,
-            _ if site.runs_once && site.is_full => site.size,
-            _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => site.size + 1,
-            _ if site.is_full => site.size + budget / BONUS_DIVISOR,
-            _ => budget.saturating_add(site.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
+            _ if prospect.runs_once && prospect.is_full => prospect.size,
+            _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => prospect.size + 1,
+            _ if prospect.is_full => prospect.size + budget / BONUS_DIVISOR,
+            _ => budget.saturating_add(prospect.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
         };
-        (size <= limit).then(|| size.saturating_sub(site.size))
+        (size <= limit).then(|| size.saturating_sub(prospect.size))
     }
 }
 

@@ -5,7 +5,7 @@ use std::mem::take;
 use cranelift_entity::SecondaryMap;
 use groat_ir::{BinaryOp, Block, Body, Cfg, Func, Inst, Literal, Local, Module, Op, Value};
 
-use super::memory::{Class, LoopWrites, Memory, Writes};
+use super::memory::{AliasClass, LoopWrites, Memory, Writes};
 use crate::analysis::Loops;
 
 /// How many addresses are remembered. Each forwarded value takes a register until its use.
@@ -13,7 +13,7 @@ const MAX_KNOWN: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 struct Address {
-    class: Class,
+    class: AliasClass,
     /// The ref or array.
     base: Option<Value>,
     index: Option<Value>,
@@ -109,7 +109,7 @@ impl Forwarder<'_> {
                 return true;
             }
         };
-        let Some(class) = Class::of(self.module, body, inst) else { return true };
+        let Some(class) = AliasClass::of(self.module, body, inst) else { return true };
         let address = Address { class, base, index };
         let held = self.known.iter().find(|content| content.address == address).map(|content| content.value);
         match (inst.result, inst.args.last().copied()) {
@@ -139,7 +139,7 @@ impl Forwarder<'_> {
             _ => return,
         };
         for (field, &value) in inst.args.iter().enumerate().filter(|_| inst.op == Op::New) {
-            if let Some(class) = Class::of_field(self.module, body[result].ty, field as u32) {
+            if let Some(class) = AliasClass::of_field(self.module, body[result].ty, field as u32) {
                 self.remember(Address { class, base: Some(result.into()), index: None }, value);
             }
         }

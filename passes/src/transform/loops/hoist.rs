@@ -8,7 +8,7 @@ use std::mem::take;
 use cranelift_entity::SecondaryMap;
 use groat_ir::{BinaryOp, Block, Body, Cfg, ConvertOp, Func, Inst, Local, Module, Op, UnaryOp};
 
-use super::memory::{Class, LoopWrites, Memory};
+use super::memory::{AliasClass, LoopWrites, Memory};
 use crate::analysis::{
     Effects, Initialization, Intervals, Loop, Loops, Outside, Place, Ranges, Relation, Scoped, latches,
 };
@@ -74,7 +74,7 @@ fn gather<'a>(module: &Module, body: &mut Body, sources: impl IntoIterator<Item 
     join
 }
 
-pub(super) struct Site<'a> {
+pub(super) struct Hoister<'a> {
     pub(super) module: &'a Module,
     pub(super) func: Func,
     pub(super) cfg: &'a Cfg,
@@ -84,7 +84,7 @@ pub(super) struct Site<'a> {
     pub(super) initialization: &'a Initialization,
 }
 
-impl Site<'_> {
+impl Hoister<'_> {
     /// Says whether it moved anything.
     pub(super) fn hoist(&self, body: &mut Body, outside: &Outside) -> bool {
         if self.loops.inside_out().len() == 0 {
@@ -170,7 +170,7 @@ impl Site<'_> {
         use BinaryOp::{FDiv, SDiv, SRem, UDiv, URem};
         let costly = recurs
             || matches!(inst.op, Op::Binary(SDiv | SRem | UDiv | URem | FDiv) | Op::Unary(UnaryOp::Sqrt) | Op::Math(_));
-        Class::of(self.module, body, inst).is_none_or(|class| !self.memory.bit(class).overlaps(self.writes[this]))
+        AliasClass::of(self.module, body, inst).is_none_or(|class| !self.memory.bit(class).overlaps(self.writes[this]))
             && (!costly || latches(self.cfg, self.loops.header(this)).all(|latch| self.cfg.dominates(block, latch)))
     }
 }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{CallGraph, Loop, Loops, Target, bodies};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Class {
+pub(super) enum AliasClass {
     Global(Global),
     /// By the class that declares it.
     Field(Decl, u32),
@@ -20,7 +20,7 @@ pub(super) enum Class {
     Contents(Type),
 }
 
-impl Class {
+impl AliasClass {
     /// The mutable memory that `inst` writes or, if it writes none, reads.
     pub(super) fn of(module: &Module, body: &Body, inst: &Inst) -> Option<Self> {
         let subject = || module.type_of(body, inst.args[0]);
@@ -78,7 +78,7 @@ const FOREIGN: Writes = Writes(1);
 const MAIN_BITS: usize = 96;
 
 pub(super) struct Memory<'a> {
-    bits: FxHashMap<Class, Writes>,
+    bits: FxHashMap<AliasClass, Writes>,
     /// The classes that foreign code can write without calling an export.
     arrays: Writes,
     calls: &'a CallGraph,
@@ -113,7 +113,7 @@ impl<'a> Memory<'a> {
         for (in_main, bits) in [(false, 1..MAIN_BITS), (true, MAIN_BITS..u128::BITS as usize)] {
             for (_, body) in bodies(module).filter(|&(func, _)| (Some(func) == main) == in_main) {
                 for class in
-                    body.insts().filter(|inst| writes(inst.op)).filter_map(|inst| Class::of(module, body, inst))
+                    body.insts().filter(|inst| writes(inst.op)).filter_map(|inst| AliasClass::of(module, body, inst))
                 {
                     let next = Writes(1 << (bits.start + self.bits.len() % bits.len()));
                     let bit = *self.bits.entry(class).or_insert(next);
@@ -126,14 +126,14 @@ impl<'a> Memory<'a> {
     }
 
     /// The bit that every write to `class` sets.
-    pub(super) fn bit(&self, class: Class) -> Writes {
+    pub(super) fn bit(&self, class: AliasClass) -> Writes {
         self.bits.get(&class).copied().unwrap_or(FOREIGN)
     }
 
     pub(super) fn inst_writes(&self, module: &Module, body: &Body, inst: &Inst) -> Writes {
         match inst.op {
             Op::PtrStore => self.arrays,
-            op if writes(op) => Class::of(module, body, inst).map_or(Writes::ALL, |class| self.bit(class)),
+            op if writes(op) => AliasClass::of(module, body, inst).map_or(Writes::ALL, |class| self.bit(class)),
             _ => Writes::NONE,
         }
     }
@@ -168,6 +168,6 @@ fn writes(op: Op) -> bool {
     matches!(op, Op::Set(_) | Op::SetGlobal(_) | Op::Store | Op::Fill | Op::Copy)
 }
 
-fn is_array(module: &Module, class: Class) -> bool {
-    matches!(class, Class::Contents(ty) if module.element_type(ty).is_some())
+fn is_array(module: &Module, class: AliasClass) -> bool {
+    matches!(class, AliasClass::Contents(ty) if module.element_type(ty).is_some())
 }

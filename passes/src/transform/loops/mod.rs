@@ -162,8 +162,9 @@ impl Program<'_> {
             let Self { memory, initialization, .. } = self;
             let writes = memory.loop_writes(module, body, &loops);
             let forwarded = forward::forward(module, func, body, &cfg, &loops, memory, &writes);
-            let site = hoist::Site { module, func, cfg: &cfg, loops: &loops, memory, writes: &writes, initialization };
-            if !(site.hoist(body, &self.outside) || forwarded) {
+            let hoister =
+                hoist::Hoister { module, func, cfg: &cfg, loops: &loops, memory, writes: &writes, initialization };
+            if !(hoister.hoist(body, &self.outside) || forwarded) {
                 return (cfg, loops);
             }
             self.simplifier.simplify(module, body, followed);

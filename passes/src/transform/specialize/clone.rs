@@ -104,7 +104,7 @@ impl Request {
     }
 }
 
-/// Adds the parameters for a pattern, in the order in which a site passes them, and gives the argument.
+/// Adds the parameters for a pattern, in the order in which a candidate passes them, and gives the argument.
 fn rebuild(at: &mut Cursor, pattern: &Pattern, twins: Twins) -> Value {
     match *pattern {
         Pattern::Any(ty) => at.body.add_param(Block::ENTRY, ty, None).into(),

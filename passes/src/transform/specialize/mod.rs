@@ -20,11 +20,11 @@
 //! freely, unless its patterns have all the constructors that they had before: in any endless chain, some must. Then
 //! they lose whatever is new and could nest without end, and the copy counts against the budget `clones`.
 
+mod candidate;
 mod clone;
 mod globals;
 mod interest;
 mod pattern;
-mod site;
 
 use cranelift_entity::SecondaryMap;
 use groat_ir::{Cfg, ConstantDecl, Func, Module, Type};
@@ -35,16 +35,17 @@ use crate::context::Context;
 use crate::edit::edit;
 use crate::transform::inline::Inliner;
 use crate::transform::simplify::{remove_dead_signatures, settle};
+use candidate::Candidate;
 use clone::Request;
 use interest::Interests;
 use pattern::{MAX_CALL_VISITS, Pattern, Reader};
-use site::Site;
 
 /// How often one function is searched. Each time may inline copies, and so show more calls.
 const MAX_SEARCHES: usize = 8;
 const MAX_LINEAGE: usize = 48;
 
-/// A copy that only knows scalars and flat cases must shed an eighth of its code, unless it is this small.
+/// A copy that only knows scalars and flat cases must shed this part of its code, unless it is this small.
+const SHED_PART: usize = 8;
 const SMALL_COPY: usize = 60;
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
@@ -107,24 +108,24 @@ impl Specializer {
     /// Sends the calls of `caller` to copies, and says whether any went.
     fn search(&mut self, module: &mut Module, context: &mut Context, caller: Func) -> bool {
         let mut chosen = Vec::new();
-        for (is_counted, site) in self.sites(module, caller) {
-            let copy = match self.copies.get(&site.request) {
+        for (is_counted, candidate) in self.candidates(module, caller) {
+            let copy = match self.copies.get(&candidate.request) {
                 Some(&copy) => copy,
-                None => self.copy(module, context, caller, &site, is_counted),
+                None => self.copy(module, context, caller, &candidate, is_counted),
             };
-            chosen.extend(copy.map(|copy| (site, copy)));
+            chosen.extend(copy.map(|copy| (candidate, copy)));
         }
         if chosen.is_empty() {
             return false;
         }
-        edit(module, caller, |_, body| chosen.into_iter().for_each(|(site, copy)| site.redirect(body, copy)));
+        edit(module, caller, |_, body| chosen.into_iter().for_each(|(candidate, copy)| candidate.redirect(body, copy)));
         self.inliner.refresh(module, context, caller);
         context.touch(caller);
         true
     }
 
     /// The calls that could go to a copy, and whether a new one would count against `clones`. See Note: growth.
-    fn sites(&mut self, module: &Module, caller: Func) -> Vec<(bool, Site)> {
+    fn candidates(&mut self, module: &Module, caller: Func) -> Vec<(bool, Candidate)> {
         let Some(body) = &module[caller].body else { return Vec::new() };
         let is_promising = |callee: Func| !module[callee].attributes.cold && self.interests.has_any(callee);
         let blocks: Vec<_> =
@@ -135,10 +136,10 @@ impl Specializer {
         let cfg = Cfg::new(body);
         let known = Known::with_twins(module, body, &cfg, self.twins);
         let uses = count_uses(body);
-        let mut sites = Vec::new();
+        let mut candidates = Vec::new();
         for block in blocks {
             let read = |types: &mut TypeFacts, earlier| {
-                Site::read(
+                Candidate::read(
                     Reader {
                         module,
                         body,
@@ -154,15 +155,15 @@ impl Specializer {
                 )
             };
             let mut types = std::mem::take(&mut self.types);
-            if let Some(site) = read(&mut types, None) {
-                match self.outgrown(caller, &site.request) {
-                    None => sites.push((!site.request.knows_code(), site)),
-                    earlier => sites.extend(read(&mut types, earlier).map(|site| (true, site))),
+            if let Some(candidate) = read(&mut types, None) {
+                match self.outgrown(caller, &candidate.request) {
+                    None => candidates.push((!candidate.request.knows_code(), candidate)),
+                    earlier => candidates.extend(read(&mut types, earlier).map(|candidate| (true, candidate))),
                 }
             }
             self.types = types;
         }
-        sites
+        candidates
     }
 
     /// The patterns of the nearest ancestor of `caller` that a new copy for `request` would grow out of.
@@ -191,10 +192,10 @@ impl Specializer {
         module: &mut Module,
         context: &mut Context,
         caller: Func,
-        site: &Site,
+        candidate: &Candidate,
         is_counted: bool,
     ) -> Option<Func> {
-        let request = &site.request;
+        let request = &candidate.request;
         let origin = self.origin(request.callee);
         let before = size(module[request.callee].body.as_ref()?);
         // A copy starts by building its patterns again, and whatever it passes on whole stays built.
@@ -211,7 +212,7 @@ impl Specializer {
         if let Some(reason) = refusal {
             context.missed(
                 &module[caller],
-                site.loc,
+                candidate.loc,
                 format!("`@{}` is not specialized: {reason}", module[origin].name),
             );
             return None;
@@ -220,7 +221,8 @@ impl Specializer {
         self.inliner.adopt(copy, request.callee);
         self.inliner.refresh(module, context, copy);
         let after = module[copy].body.as_ref().map_or(0, size);
-        let pays = request.knows_code() || request.saves_allocation() || after <= SMALL_COPY || after * 8 <= before * 7;
+        let is_cheap = after <= SMALL_COPY || after * SHED_PART <= before * (SHED_PART - 1);
+        let pays = request.knows_code() || request.saves_allocation() || is_cheap;
         self.copies.insert(request.clone(), pays.then_some(copy));
         if !pays {
             module.remove_function(copy);
@@ -230,7 +232,7 @@ impl Specializer {
         context.refund(cost.saturating_sub(after));
         context.done(
             &module[caller],
-            site.loc,
+            candidate.loc,
             format!("specialized `@{}` as `@{}`", module[origin].name, module[copy].name),
         );
         context.touch(copy);

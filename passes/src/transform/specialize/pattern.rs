@@ -45,7 +45,8 @@ impl Pattern {
 
     /// Whether building it anew would allocate, so that the copy is passed the original as well as the parts.
     pub(super) fn needs_original(&self) -> bool {
-        matches!(*self, Self::Built(op, ty, _) if (op.allocates(1) || ty == Type::DYN) && self.nodes().any(Self::is_any))
+        let may_allocate = matches!(*self, Self::Built(op, ty, _) if op.allocates(1) || ty == Type::DYN);
+        may_allocate && self.nodes().any(Self::is_any)
     }
 }
 
@@ -130,6 +131,26 @@ impl Reader<'_> {
         pattern
     }
 
+    /// Whether to look into `value` could lead to ever more copies.
+    fn may_grow(&mut self, value: Value, built: &Construction, reach: Reach, walk: &Walk) -> bool {
+        let type_of = |value| self.module.type_of(self.body, value);
+        let is_new = !reach.allows(|earlier| match *earlier {
+            Pattern::Built(op, ..) => op == built.op,
+            Pattern::Named(_) => true,
+            Pattern::Any(_) | Pattern::Literal(_) => false,
+        });
+        let is_nested = walk.enclosing.iter().any(|&(.., outer)| outer == type_of(value));
+        if let Op::Closure(_) = built.op {
+            let wraps_its_like = built.args.iter().any(|&capture| type_of(capture) == type_of(value));
+            return is_new && (is_nested || wraps_its_like);
+        }
+        // A copy for each node of a recursive type that a test has looked at would unroll every traversal.
+        let is_built_here = self.known.definition(value).is_some_and(|definition| definition.op.is_constant());
+        let is_only_tested = value.local().is_some() && !is_built_here;
+        let may_peel = is_new || is_nested || is_only_tested || !self.enters_recursive_types;
+        is_new && is_nested || may_peel && self.types.is_recursive(self.module, type_of(value))
+    }
+
     fn construction(
         &mut self,
         value: Value,
@@ -138,29 +159,17 @@ impl Reader<'_> {
         reach: Reach,
         walk: &mut Walk,
     ) -> Option<Pattern> {
-        let Construction { op, args } = self.known.construction(value, self.block).filter(|c| c.op != Op::SliceOf)?;
-        let is_bounded = !reach.allows(|earlier| {
-            matches!(*earlier, Pattern::Built(same, ..) if same == op) || matches!(earlier, Pattern::Named(_))
-        });
-        let is_cyclic = value.local().is_some() && walk.enclosing.iter().any(|&(outer, ..)| outer == value);
-        let is_nested = walk.enclosing.iter().any(|&(.., outer)| outer == ty);
-        let may_grow = if let Op::Closure(_) = op {
-            is_bounded && (is_nested || args.iter().any(|&capture| self.module.type_of(self.body, capture) == ty))
-        } else {
-            // A copy for each node of a recursive type that a test has looked at would unroll every traversal.
-            let is_tested =
-                value.local().is_some() && !self.known.definition(value).is_some_and(|def| def.op.is_constant());
-            is_bounded && is_nested
-                || (is_bounded || is_nested || is_tested || !self.enters_recursive_types)
-                    && self.types.is_recursive(self.module, ty)
-        };
+        let built = self.known.construction(value, self.block).filter(|built| built.op != Op::SliceOf)?;
+        let op = built.op;
         let is_wanted = self.interests.includes(interest, ty);
-        if is_cyclic || may_grow || matches!(op, Op::Closure(_)) && !is_wanted {
+        let is_cyclic = value.local().is_some() && walk.enclosing.iter().any(|&(outer, ..)| outer == value);
+        let is_idle_closure = matches!(op, Op::Closure(_)) && !is_wanted;
+        if is_cyclic || is_idle_closure || self.may_grow(value, &built, reach, walk) {
             return None;
         }
         walk.enclosing.push((value, op, ty));
         let mut parts = Vec::new();
-        for (position, &part) in args.iter().enumerate() {
+        for (position, &part) in built.args.iter().enumerate() {
             // What matters in a capture is up to the closure's own function.
             let interest = op.instance().map_or(interest, |code| self.interests.of(code.func, position));
             parts.push(self.visit(part, interest, reach.inside(op, position), walk));

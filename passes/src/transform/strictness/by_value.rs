@@ -8,19 +8,19 @@ use groat_ir::{Block, Body, Call, Callee, Continuation, Edge, Func, Inst, Module
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::{Facts, Slot};
+use super::{Binding, Facts};
 use crate::analysis::{Graph, References, TypeFacts, bodies};
 use crate::context::Context;
 use crate::edit::{Cursor, edit, jump};
 
-type Slots = IndexSet<Slot, FxBuildHasher>;
+type Bindings = IndexSet<Binding, FxBuildHasher>;
 
 /// Says whether it found any such parameter.
 pub(super) fn pass(module: &mut Module, context: &mut Context, facts: &Facts) -> bool {
     let chosen = choose(module, facts, context.budgets().unboxed_width);
     let mut work = Vec::new();
     for (func, body) in bodies(module) {
-        let is_chosen = |slot: Option<Slot>| slot.is_some_and(|slot| chosen.contains(&slot));
+        let is_chosen = |binding: Option<Binding>| binding.is_some_and(|binding| chosen.contains(&binding));
         let forced = |block| destinations(module, facts, func, body, block).into_iter().map(is_chosen).collect();
         let forced = body.blocks().map(|block| (block, forced(block)));
         let forced: Vec<(Block, Vec<bool>)> =
@@ -41,32 +41,33 @@ pub(super) fn pass(module: &mut Module, context: &mut Context, facts: &Facts) ->
 }
 
 /// For each operand of `block`, the parameter that it is handed to.
-fn destinations(module: &Module, facts: &Facts, func: Func, body: &Body, block: Block) -> Vec<Option<Slot>> {
-    let padded = |slots: Vec<Slot>, count| slots.into_iter().map(Some).chain(std::iter::repeat(None)).take(count);
+fn destinations(module: &Module, facts: &Facts, func: Func, body: &Body, block: Block) -> Vec<Option<Binding>> {
+    let padded =
+        |bindings: Vec<Binding>, count| bindings.into_iter().map(Some).chain(std::iter::repeat(None)).take(count);
     let captures =
         body[block].insts.iter().flat_map(|inst| padded(facts.handover.captures(module, inst), inst.args.len()));
     let receivers = facts.handover.receivers(module, func, body, block);
     captures.chain(padded(receivers, body[block].terminator.operands().count())).collect()
 }
 
-fn choose(module: &Module, facts: &Facts, widest: usize) -> Slots {
+fn choose(module: &Module, facts: &Facts, widest: usize) -> Bindings {
     let (flow, references, mut types) = (&facts.flow, References::new(module), TypeFacts::default());
-    let mut candidates = Slots::default();
+    let mut candidates = Bindings::default();
     for (func, body) in flow.bodies(module) {
         let joins = flow.blocks(func).filter(|&block| matches!(body[block].terminator, Terminator::Jump(_)));
         let joined = joins.flat_map(|block| facts.handover.receivers(module, func, body, block)).map(|it| (it, true));
         // A closure or a thunk may never run, so its captures cannot be forced on the strength of their strictness.
         let params = facts.handover.params(module, func).into_iter().map(|it| (it, !references.escapes(func)));
-        for (slot, is_entered) in params.chain(joined) {
-            if let TypeKind::Lazy(value) = module.kind(body[slot.1].ty)
-                && (is_entered && facts.demand.is_strict(slot) || facts.evaluated.holds(flow, slot))
+        for (binding, is_entered) in params.chain(joined) {
+            if let TypeKind::Lazy(value) = module.kind(body[binding.1].ty)
+                && (is_entered && facts.demand.is_strict(binding) || facts.evaluated.holds(flow, binding))
                 && types.width(module, value) <= widest
             {
-                candidates.insert(slot);
+                candidates.insert(binding);
             }
         }
     }
-    // An edge leads from a slot to each that is handed to it, and so needs its thunk if the first does.
+    // An edge leads from a binding to each that is handed to it, and so needs its thunk if the first does.
     let mut needs = Graph::new(candidates.len());
     let mut needed = Vec::new();
     for (func, body) in bodies(module) {
@@ -77,18 +78,23 @@ fn choose(module: &Module, facts: &Facts, widest: usize) -> Slots {
             }
             for (operand, destination) in body[block].operands().zip(destinations) {
                 let passed = operand.local().and_then(|local| candidates.get_index_of(&(func, local)));
-                match (passed, destination.and_then(|slot| candidates.get_index_of(&slot))) {
+                match (passed, destination.and_then(|binding| candidates.get_index_of(&binding))) {
                     (Some(passed), Some(receiver)) => needs.add_edge(receiver, passed),
                     _ => needed.extend(passed),
                 }
             }
         }
     }
-    candidates.into_iter().zip(needs.reached(needed)).filter(|&(_, needed)| !needed).map(|(slot, _)| slot).collect()
+    candidates
+        .into_iter()
+        .zip(needs.reached(needed))
+        .filter(|&(_, needed)| !needed)
+        .map(|(binding, _)| binding)
+        .collect()
 }
 
 /// Gives each chosen parameter its value's type. The thunk is rebuilt for its uses, which `simplify` then folds.
-fn receive_values(module: &Module, func: Func, body: &mut Body, block: Block, chosen: &Slots) {
+fn receive_values(module: &Module, func: Func, body: &mut Body, block: Block, chosen: &Bindings) {
     for position in 0..body[block].params.len() {
         let thunk = body[block].params[position];
         if chosen.contains(&(func, thunk)) {

@@ -1,4 +1,4 @@
-//! The thunks that are cheaper to evaluate than to make and cannot fail, and the slots that then only hold values.
+//! The thunks that are cheaper to evaluate than to make and cannot fail, and the bindings that then only hold values.
 //!
 //! A cheap thunk may force another only if that one is sure to be a value by then: because its whole class is cheap,
 //! or because of where it comes from. Both are assumed until something shows otherwise, so an accumulator that only
@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::handover::Handover;
-use super::{Slot, holds_pointer};
+use super::{Binding, holds_pointer};
 use crate::analysis::flow::{Class, Flow};
 use crate::analysis::{Effects, Graph, Known, size};
 use crate::context::Budgets;
@@ -29,7 +29,7 @@ type Costs = FxHashMap<Func, Cost>;
 /// What holds once every cheap thunk is evaluated as it is made.
 pub(super) struct Evaluated {
     classes: SecondaryMap<Class, bool>,
-    slots: IndexSet<Slot, FxBuildHasher>,
+    bindings: IndexSet<Binding, FxBuildHasher>,
 }
 
 impl Evaluated {
@@ -38,32 +38,32 @@ impl Evaluated {
             .filter(|(_, body)| size(body) <= budgets.speculation_size)
             .filter_map(|(func, _)| Some((func, cost(module, flow, func)?)))
             .collect();
-        let mut this = Self { classes: cheap_classes(module, flow, &costs), slots: IndexSet::default() };
-        this.find_slots(module, flow, handover, &costs);
+        let mut this = Self { classes: cheap_classes(module, flow, &costs), bindings: IndexSet::default() };
+        this.find_bindings(module, flow, handover, &costs);
         this
     }
 
-    pub(super) fn holds(&self, flow: &Flow, (func, local): Slot) -> bool {
-        self.classes[flow.local(func, local)] || self.slots.contains(&(func, local))
+    pub(super) fn holds(&self, flow: &Flow, (func, local): Binding) -> bool {
+        self.classes[flow.local(func, local)] || self.bindings.contains(&(func, local))
     }
 
-    fn find_slots(&mut self, module: &Module, flow: &Flow, handover: &Handover, costs: &Costs) {
-        // Each need is of one slot for an operand to be a value. If that is not known yet, it depends on another slot.
-        let mut needs: Vec<(Slot, Option<Slot>)> = Vec::new();
-        let mut slots = IndexSet::<Slot, FxBuildHasher>::default();
+    fn find_bindings(&mut self, module: &Module, flow: &Flow, handover: &Handover, costs: &Costs) {
+        // Each need is of one binding for an operand to be a value. If that is not known yet, it depends on another binding.
+        let mut needs: Vec<(Binding, Option<Binding>)> = Vec::new();
+        let mut bindings = IndexSet::<Binding, FxBuildHasher>::default();
         for (func, body) in flow.bodies(module) {
             let is_thunk = |value| matches!(module.kind(module.type_of(body, value)), TypeKind::Lazy(_));
             let cfg = Cfg::new(body);
             let known = Known::new(module, body, &cfg);
             for block in flow.blocks(func) {
-                let mut need = |slot: Slot, operand: Value| {
+                let mut need = |binding: Binding, operand: Value| {
                     let is_value = || {
                         known.construction(operand, block).is_some()
                             || operand.local().is_some_and(|local| self.classes[flow.local(func, local)])
                     };
                     if is_thunk(operand) {
-                        slots.insert(slot);
-                        needs.extend((!is_value()).then(|| (slot, operand.local().map(|local| (func, local)))));
+                        bindings.insert(binding);
+                        needs.extend((!is_value()).then(|| (binding, operand.local().map(|local| (func, local)))));
                     }
                 };
                 let mut cheap = Vec::new();
@@ -76,19 +76,19 @@ impl Evaluated {
                 }
                 let receivers = handover.receivers(module, func, body, block).into_iter();
                 receivers.zip(body[block].terminator.operands()).for_each(|(to, operand)| need(to, operand));
-                slots.extend(cheap);
+                bindings.extend(cheap);
             }
         }
-        let mut feeds = Graph::new(slots.len());
+        let mut feeds = Graph::new(bindings.len());
         let mut lazy = Vec::new();
-        for (slot, source) in needs {
-            let index = slots.get_index_of(&slot).unwrap_or_default();
-            match source.and_then(|source| slots.get_index_of(&source)) {
+        for (binding, source) in needs {
+            let index = bindings.get_index_of(&binding).unwrap_or_default();
+            match source.and_then(|source| bindings.get_index_of(&source)) {
                 Some(source) => feeds.add_edge(source, index),
                 None => lazy.push(index),
             }
         }
-        self.slots = slots.into_iter().zip(feeds.reached(lazy)).filter(|it| !it.1).map(|it| it.0).collect();
+        self.bindings = bindings.into_iter().zip(feeds.reached(lazy)).filter(|it| !it.1).map(|it| it.0).collect();
     }
 
     /// If `inst` makes a thunk that is cheap as long as some of its captures are values: those captures.

@@ -1,10 +1,10 @@
 //! Which thunks are sure to be forced before anything that must come first.
 //!
-//! A slot is *strict* if every path from its definition forces it, or hands it to a strict slot, before any effect in
+//! A binding is *strict* if every path from its definition forces it, or hands it to a strict binding, before any effect in
 //! its class's [barrier](Latent::barrier). A capture of a strict thunk counts, if that thunk's function is strict in it.
 //!
 //! A path that goes round a loop or a recursion for ever forces nothing. That is harmless if the thunk can at worst
-//! diverge too, or is movable, so such slots are strict until a path shows otherwise. The others must be shown strict.
+//! diverge too, or is movable, so such bindings are strict until a path shows otherwise. The others must be shown strict.
 //!
 //! A thunk that builds a large value also waits for any call that may allocate much. A recursion that made one at each
 //! level, and forced it on the way back, would otherwise hold all their values at once.
@@ -13,16 +13,16 @@ use groat_ir::{Block, Body, Callee, Continuation, Func, Inst, Loc, Local, Module
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::Slot;
+use super::Binding;
 use super::effects::Latent;
 use crate::analysis::Effects;
 use crate::analysis::flow::{Class, Flow};
 use crate::context::Context;
 
-/// How many instructions and blocks are searched for the forces of one slot.
+/// How many instructions and blocks are searched for the forces of one binding.
 const LONGEST_SEARCH: usize = 500;
 
-/// Why a slot is not strict.
+/// Why a binding is not strict.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Doubt {
     Unforced,
@@ -39,19 +39,19 @@ struct Entry {
     /// The location of the `lazy` instruction, if it is the result of one.
     made: Option<Loc>,
     doubt: Option<Doubt>,
-    /// The slots whose searches have asked about this one.
+    /// The bindings whose searches have asked about this one.
     dependents: Vec<usize>,
 }
 
-pub(super) struct Demand(IndexMap<Slot, Entry, FxBuildHasher>);
+pub(super) struct Demand(IndexMap<Binding, Entry, FxBuildHasher>);
 
 impl Demand {
     pub(super) fn new(module: &Module, flow: &Flow) -> Self {
-        let mut slots = IndexMap::default();
+        let mut bindings = IndexMap::default();
         for (func, body) in flow.bodies(module) {
             let mut add = |local: Local, start, made, doubt| {
                 if matches!(module.kind(body[local].ty), TypeKind::Lazy(_)) {
-                    slots.insert((func, local), Entry { start, made, doubt: Some(doubt), dependents: Vec::new() });
+                    bindings.insert((func, local), Entry { start, made, doubt: Some(doubt), dependents: Vec::new() });
                 }
             };
             for block in flow.blocks(func) {
@@ -68,16 +68,16 @@ impl Demand {
                 }
             }
         }
-        let (mut demand, latent) = (Self(slots), Latent::new(module, flow));
+        let (mut demand, latent) = (Self(bindings), Latent::new(module, flow));
         for assumed in [false, true] {
             demand.solve(module, flow, &latent, assumed);
         }
         demand
     }
 
-    /// Finds the slots that may be assumed strict, or else the others. Each changes its answer at most once.
+    /// Finds the bindings that may be assumed strict, or else the others. Each changes its answer at most once.
     fn solve(&mut self, module: &Module, flow: &Flow, latent: &Latent, assumed: bool) {
-        let takes_part = |(&(func, local), entry): (&Slot, &Entry)| {
+        let takes_part = |(&(func, local), entry): (&Binding, &Entry)| {
             entry.doubt != Some(Doubt::Cyclic)
                 && latent.barrier(flow.local(func, local)).any(Effects::DIVERGES) != assumed
         };
@@ -102,8 +102,8 @@ impl Demand {
         }
     }
 
-    pub(super) fn is_strict(&self, slot: Slot) -> bool {
-        self.0.get(&slot).is_some_and(|entry| entry.doubt.is_none())
+    pub(super) fn is_strict(&self, binding: Binding) -> bool {
+        self.0.get(&binding).is_some_and(|entry| entry.doubt.is_none())
     }
 
     pub(super) fn explain(&self, module: &Module, context: &mut Context) {
@@ -132,7 +132,7 @@ impl Demand {
     }
 }
 
-/// Follows every path from the definition of one slot.
+/// Follows every path from the definition of one binding.
 struct Search<'a> {
     module: &'a Module,
     flow: &'a Flow,
@@ -183,9 +183,9 @@ impl Search<'_> {
         }
     }
 
-    fn is_strict(&mut self, slot: Slot) -> bool {
-        self.asked.extend(self.demand.0.get_index_of(&slot));
-        self.demand.is_strict(slot)
+    fn is_strict(&mut self, binding: Binding) -> bool {
+        self.asked.extend(self.demand.0.get_index_of(&binding));
+        self.demand.is_strict(binding)
     }
 
     /// Whether the thunk is among `args`, and goes to a strict one of the `params` of a block of `func`.

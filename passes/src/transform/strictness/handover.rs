@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, ConstKind, Func, Inst, Module, Terminator};
 
-use super::Slot;
+use super::Binding;
 use crate::analysis::{Item, References, bodies, direct_callee};
 
 /// For each function, how many leading parameters only ever get their values from such places.
@@ -31,18 +31,18 @@ impl Handover {
     }
 
     /// The leading parameters of `func` whose arguments are all in sight.
-    pub(super) fn params(&self, module: &Module, func: Func) -> Vec<Slot> {
+    pub(super) fn params(&self, module: &Module, func: Func) -> Vec<Binding> {
         let params = module[func].body.iter().flat_map(Body::params);
         params.take(self.0[func]).map(|&param| (func, param)).collect()
     }
 
     /// Those that receive the leading operands of `inst`.
-    pub(super) fn captures(&self, module: &Module, inst: &Inst) -> Vec<Slot> {
+    pub(super) fn captures(&self, module: &Module, inst: &Inst) -> Vec<Binding> {
         inst.op.instance().map_or_else(Vec::new, |held| self.params(module, held.func))
     }
 
     /// The parameters that receive the leading operands of the terminator of `block`.
-    pub(super) fn receivers(&self, module: &Module, func: Func, body: &Body, block: Block) -> Vec<Slot> {
+    pub(super) fn receivers(&self, module: &Module, func: Func, body: &Body, block: Block) -> Vec<Binding> {
         match &body[block].terminator {
             Terminator::Jump(edge) => body[edge.block].params.iter().map(|&param| (func, param)).collect(),
             other => direct_callee(other).map_or_else(Vec::new, |callee| self.params(module, callee)),

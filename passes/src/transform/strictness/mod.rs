@@ -66,7 +66,7 @@ fn explain_ready(module: &Module, context: &mut Context) {
 }
 
 /// A parameter of a function or a block that holds a thunk, or the result of `lazy`.
-type Slot = (Func, Local);
+type Binding = (Func, Local);
 
 /// What one round knows.
 struct Facts {

@@ -18,7 +18,7 @@ use groat_ir::{Block, Module};
 use super::paths::{Demand, demand};
 use super::plan::{Plan, Shape};
 use super::slots::{Slot, Slots};
-use super::traffic::{Arrival, Origin, Source, Tracked, Traffic, Use};
+use super::traffic::{Arrival, Origin, Sender, Tracked, Traffic, Use};
 use crate::analysis::TypeFacts;
 
 /// Withdraws the shapes that would not pay, and decides how the rest are paid for.
@@ -48,7 +48,7 @@ pub(super) fn settle(module: &Module, slots: &Slots, traffic: &Traffic, types: &
     }
     let drops = traffic.upstream(|v| demands[v] == Demand::Sometimes, |value, to| is_linear(value) && may_split[to]);
     let brings_credit = |arrival: &Arrival| {
-        may_split[arrival.slot] && drops[arrival.slot] && matches!(arrival.source, Source::Tracked(v) if is_linear(v))
+        may_split[arrival.slot] && drops[arrival.slot] && matches!(arrival.sender, Sender::Tracked(v) if is_linear(v))
     };
     let funded = traffic.downstream(|arrival| brings_credit(arrival) && traffic.is_built(arrival), brings_credit);
     let is_unfunded = |arrival: &Arrival| matches!(traffic.origin(arrival), Some(Origin::Received(s)) if !funded[s]);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::credit;
 use super::slots::{Slot, Slots};
-use super::traffic::{Arrival, Origin, Source, TrackedData, Traffic};
+use super::traffic::{Arrival, Origin, Sender, TrackedData, Traffic};
 use crate::analysis::{Graph, TypeFacts};
 use crate::context::Context;
 
@@ -96,7 +96,7 @@ impl Plan {
         planner.propose(context.budgets().unboxed_width);
         credit::settle(module, slots, &planner.traffic, &mut planner.types, &mut planner.plan);
         for arrival in &planner.traffic.arrivals {
-            if let (Source::Tracked(value), Some(reason)) = (arrival.source, planner.refusals[arrival.slot])
+            if let (Sender::Tracked(value), Some(reason)) = (arrival.sender, planner.refusals[arrival.slot])
                 && let TrackedData { func, origin: Origin::Built(loc), .. } = planner.traffic.values[value]
             {
                 context.missed(&module[func], loc, format!("this box is passed on whole: {reason}"));
@@ -111,8 +111,8 @@ impl Planner<'_> {
         let mut forms = SecondaryMap::<Slot, Form>::new();
         let mut onward = Graph::new(self.slots.types.len());
         for arrival in &self.traffic.arrivals {
-            let form = match (arrival.source, arrival.case, self.traffic.origin(arrival)) {
-                (Source::Const(constant), case, _) => Form::Const(constant, case),
+            let form = match (arrival.sender, arrival.case, self.traffic.origin(arrival)) {
+                (Sender::Const(constant), case, _) => Form::Const(constant, case),
                 (_, Some(case), _) => Form::Case(case),
                 (_, None, Some(Origin::Received(from))) => {
                     onward.add_edge(from.index(), arrival.slot.index());
@@ -138,9 +138,9 @@ impl Planner<'_> {
     fn propose(&mut self, max_width: usize) {
         let (module, forms) = (self.module, self.forms());
         let is_visible =
-            |arrival: &Arrival| self.traffic.is_built(arrival) || matches!(arrival.source, Source::Const(_));
+            |arrival: &Arrival| self.traffic.is_built(arrival) || matches!(arrival.sender, Sender::Const(_));
         let sees_contents = self.traffic.downstream(is_visible, |_| true);
-        let sees_opaque = self.traffic.downstream(|arrival| arrival.source == Source::Opaque, |_| true);
+        let sees_opaque = self.traffic.downstream(|arrival| arrival.sender == Sender::Opaque, |_| true);
         let is_read = self.traffic.upstream(|value| !self.traffic.values[value].uses.is_empty(), |_, _| false);
         let list_width = max_width.saturating_mul(VALUES_PER_LIST);
         for list in &self.slots.lists {

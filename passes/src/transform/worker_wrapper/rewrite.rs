@@ -10,7 +10,7 @@ use groat_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::plan::{Plan, Shape};
-use super::slots::{Frame, List, Slot, Slots};
+use super::slots::{List, Slot, Slots, View};
 use crate::analysis::{direct_callee, functions};
 use crate::context::Context;
 use crate::edit::{Cursor, assign, edit, jump, untail};
@@ -44,11 +44,11 @@ pub(super) fn apply(module: &mut Module, slots: &Slots, plan: &Plan, context: &m
     for (&func, results) in affected.iter().zip(&old_results) {
         let worker = changes.workers[func];
         edit(module, worker.unwrap_or(func), |module, body| {
-            changes.rewrite(module, body, slots.frames[func].clone(), plan.deferred[func].clone(), results);
+            changes.rewrite(module, body, slots.views[func].clone(), plan.deferred[func].clone(), results);
         });
         if let Some(worker) = worker {
             edit(module, func, |module, body| {
-                changes.rewrite(module, body, Frame::default(), FxHashSet::default(), results)
+                changes.rewrite(module, body, View::default(), FxHashSet::default(), results)
             });
             context.touch(worker);
         }
@@ -63,10 +63,10 @@ impl Changes<'_> {
     }
 
     fn affects(&self, module: &Module, func: Func) -> bool {
-        let (frame, Some(body)) = (&self.slots.frames[func], &module[func].body) else { return false };
+        let (view, Some(body)) = (&self.slots.views[func], &module[func].body) else { return false };
         let ends = body.blocks().map(|block| &body[block].terminator);
-        let mut lists = ends.flat_map(|end| [self.slots.filled_by(frame, end), self.slots.results_of(end)]);
-        let own = [frame.received[Block::ENTRY], frame.results];
+        let mut lists = ends.flat_map(|end| [self.slots.filled_by(view, end), self.slots.results_of(end)]);
+        let own = [view.received[Block::ENTRY], view.results];
         !self.plan.deferred[func].is_empty()
             || own.into_iter().any(|list| self.alters(list))
             || lists.any(|list| self.alters(list))
@@ -83,8 +83,8 @@ impl Changes<'_> {
 
     /// Gives `func` its new signature. If that is fixed, its body moves to a worker and leaves a call behind.
     fn change_signature(&mut self, module: &mut Module, context: &mut Context, func: Func) {
-        let frame = &self.slots.frames[func];
-        let (params, results) = (frame.received[Block::ENTRY], frame.results);
+        let view = &self.slots.views[func];
+        let (params, results) = (view.received[Block::ENTRY], view.results);
         if !self.alters(params) && !self.alters(results) {
             return;
         }
@@ -98,7 +98,7 @@ impl Changes<'_> {
         let (params, results) = (split(params, &module[func].params), split(results, &module[func].results));
         context.done(&module[func], Loc::UNKNOWN, "split arguments or results into their parts");
         let wrapper = &mut module[func];
-        if !frame.is_fixed {
+        if !view.is_fixed {
             (wrapper.params, wrapper.results) = (params, results);
             return;
         }
@@ -113,22 +113,22 @@ impl Changes<'_> {
         &self,
         module: &Module,
         body: &mut Body,
-        mut frame: Frame,
+        mut view: View,
         mut deferred: FxHashSet<Local>,
         results: &[Type],
     ) {
         for block in body.blocks() {
             let given = self.slots.results_of(&body[block].terminator);
             let is_tail = body[block].terminator.call().is_some_and(|call| call.continuation == Continuation::Tail);
-            if is_tail && given != frame.results && (self.alters(given) || self.alters(frame.results)) {
+            if is_tail && given != view.results && (self.alters(given) || self.alters(view.results)) {
                 let next = untail(body, block, results);
-                frame.received[next] = given;
+                view.received[next] = given;
                 deferred.extend(&body[next].params);
             }
         }
         let blocks = body.blocks();
         let at = Cursor::new(module, body, Block::ENTRY);
-        let mut rewriter = Rewriter { changes: self, frame, deferred, at, split: FxHashMap::default() };
+        let mut rewriter = Rewriter { changes: self, view, deferred, at, split: FxHashMap::default() };
         blocks.for_each(|block| rewriter.block(block));
     }
 }
@@ -163,7 +163,7 @@ enum Whole {
 
 struct Rewriter<'a> {
     changes: &'a Changes<'a>,
-    frame: Frame,
+    view: View,
     deferred: FxHashSet<Local>,
     at: Cursor<'a>,
     split: FxHashMap<Local, Split>,
@@ -177,7 +177,7 @@ impl Rewriter<'_> {
         self.at.block = block;
         self.at.loc = insts.first().map_or(loc, |inst| inst.loc);
         for (position, param) in params.into_iter().enumerate() {
-            self.receive(block, param, self.frame.received[block].at(position));
+            self.receive(block, param, self.view.received[block].at(position));
         }
         insts.into_iter().for_each(|inst| self.instruction(inst));
         self.at.loc = loc;
@@ -242,7 +242,7 @@ impl Rewriter<'_> {
             let taken = taken.map(|(_, edge)| Edge::new(edge.block, split.parts.clone()));
             return Terminator::Jump(taken.or(default.clone()).expect("a match is exhaustive"));
         }
-        let filled = self.changes.slots.filled_by(&self.frame, &terminator);
+        let filled = self.changes.slots.filled_by(&self.view, &terminator);
         if self.changes.alters(filled) {
             let mut sent = Vec::new();
             terminator.operands().zip(filled.iter()).for_each(|(value, slot)| self.send(value, slot, &mut sent));

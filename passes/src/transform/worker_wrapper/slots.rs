@@ -31,7 +31,7 @@ impl List {
 
 /// The slots as one function sees them.
 #[derive(Clone, Default)]
-pub(super) struct Frame {
+pub(super) struct View {
     /// The slots that each block's parameters read: the function's own, a join's, or the results of a callee.
     pub(super) received: SecondaryMap<Block, List>,
     pub(super) results: List,
@@ -42,13 +42,13 @@ pub(super) struct Frame {
 pub(super) struct Slots {
     pub(super) types: PrimaryMap<Slot, Type>,
     pub(super) lists: Vec<List>,
-    pub(super) frames: SecondaryMap<Func, Frame>,
+    pub(super) views: SecondaryMap<Func, View>,
 }
 
 impl Slots {
     pub(super) fn new(module: &Module) -> Self {
         let references = References::new(module);
-        let mut slots = Self { types: PrimaryMap::new(), lists: Vec::new(), frames: SecondaryMap::new() };
+        let mut slots = Self { types: PrimaryMap::new(), lists: Vec::new(), views: SecondaryMap::new() };
         // Splitting a function that nothing calls by name would only add a call.
         let is_called = |func: Func| references.calls(func) > 0;
         for cycle in CallGraph::new(module).tail_cycles(|_| true).groups(module) {
@@ -57,12 +57,12 @@ impl Slots {
             } else {
                 List(None)
             };
-            cycle.into_iter().for_each(|func| slots.frames[func].results = results);
+            cycle.into_iter().for_each(|func| slots.views[func].results = results);
         }
         for (func, body) in bodies(module) {
-            slots.frames[func].is_fixed = references.escapes(func);
+            slots.views[func].is_fixed = references.escapes(func);
             if is_called(func) {
-                slots.frames[func].received[Block::ENTRY] = slots.add(&module[func].params);
+                slots.views[func].received[Block::ENTRY] = slots.add(&module[func].params);
             }
             for block in body.blocks() {
                 slots.add_successor(func, body, &body[block].terminator);
@@ -81,26 +81,26 @@ impl Slots {
 
     fn add_successor(&mut self, func: Func, body: &Body, terminator: &Terminator) {
         match (terminator, terminator.edges().next()) {
-            (Terminator::Jump(_), Some(edge)) if self.frames[func].received[edge.block] == List(None) => {
+            (Terminator::Jump(_), Some(edge)) if self.views[func].received[edge.block] == List(None) => {
                 let types: Vec<Type> = body[edge.block].params.iter().map(|&param| body[param].ty).collect();
-                self.frames[func].received[edge.block] = self.add(&types);
+                self.views[func].received[edge.block] = self.add(&types);
             }
-            (Terminator::Call(_), Some(next)) => self.frames[func].received[next.block] = self.results_of(terminator),
+            (Terminator::Call(_), Some(next)) => self.views[func].received[next.block] = self.results_of(terminator),
             _ => {}
         }
     }
 
     /// The slots that the operands of a terminator go to.
-    pub(super) fn filled_by(&self, frame: &Frame, terminator: &Terminator) -> List {
+    pub(super) fn filled_by(&self, view: &View, terminator: &Terminator) -> List {
         match terminator {
-            Terminator::Jump(edge) => frame.received[edge.block],
-            Terminator::Return(_) => frame.results,
-            _ => direct_callee(terminator).map_or(List(None), |callee| self.frames[callee].received[Block::ENTRY]),
+            Terminator::Jump(edge) => view.received[edge.block],
+            Terminator::Return(_) => view.results,
+            _ => direct_callee(terminator).map_or(List(None), |callee| self.views[callee].received[Block::ENTRY]),
         }
     }
 
     /// The slots that the results of a call come from.
     pub(super) fn results_of(&self, call: &Terminator) -> List {
-        direct_callee(call).map_or(List(None), |callee| self.frames[callee].results)
+        direct_callee(call).map_or(List(None), |callee| self.views[callee].results)
     }
 }

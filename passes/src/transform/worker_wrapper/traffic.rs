@@ -44,13 +44,13 @@ pub(super) enum Use {
 /// One way in which a value gets into a slot.
 pub(super) struct Arrival {
     pub(super) slot: Slot,
-    pub(super) source: Source,
+    pub(super) sender: Sender,
     /// The case that it is known to be in at that point.
     pub(super) case: Option<Case>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(super) enum Sender {
     Tracked(Tracked),
     Const(Const),
     /// Loaded from memory, passed by an unknown caller, or the like.
@@ -78,10 +78,10 @@ impl Traffic {
             let cfg = Cfg::new(body);
             traffic.add_body(module, slots, func, body, &cfg);
             traffic.cfgs[func] = Some(cfg);
-            let frame = &slots.frames[func];
-            if frame.is_fixed {
-                frame.received[Block::ENTRY].iter().for_each(|slot| traffic.pass_on(func, None, Some(slot)));
-                frame.results.iter().for_each(|slot| traffic.pass_on(func, Some(slot), None));
+            let view = &slots.views[func];
+            if view.is_fixed {
+                view.received[Block::ENTRY].iter().for_each(|slot| traffic.pass_on(func, None, Some(slot)));
+                view.results.iter().for_each(|slot| traffic.pass_on(func, Some(slot), None));
             }
         }
         traffic
@@ -90,10 +90,10 @@ impl Traffic {
     fn add_body(&mut self, module: &Module, slots: &Slots, func: Func, body: &Body, cfg: &Cfg) {
         let known = LazyCell::new(|| Known::new(module, body, cfg));
         let has_cases = |slot| slots.types[slot] == Type::DYN || module.variants(slots.types[slot]).is_some();
-        let frame = &slots.frames[func];
+        let view = &slots.views[func];
         let mut tracked = SecondaryMap::<Local, Option<Tracked>>::with_capacity(body.locals().len());
         for block in body.blocks() {
-            let received = body[block].params.iter().copied().zip(frame.received[block].iter().map(Origin::Received));
+            let received = body[block].params.iter().copied().zip(view.received[block].iter().map(Origin::Received));
             let movable = body[block].insts.iter().filter(|inst| is_movable(inst));
             for (local, origin) in
                 received.chain(movable.filter_map(|inst| Some((inst.result?, Origin::Built(inst.loc)))))
@@ -110,22 +110,22 @@ impl Traffic {
                 }
             }
             let terminator = &body[block].terminator;
-            let filled = slots.filled_by(frame, terminator);
+            let filled = slots.filled_by(view, terminator);
             for (position, operand) in terminator.operands().enumerate() {
                 let otherwise = if matches!(terminator, Terminator::Match { .. }) { Use::Reads } else { Use::Needs };
                 if let Some(value) = find(operand) {
                     self.values[value].uses.push((block, filled.at(position).map_or(otherwise, Use::Flows)));
                 }
                 if let Some(slot) = filled.at(position) {
-                    let source = operand.constant().map(Source::Const).or(find(operand).map(Source::Tracked));
+                    let sender = operand.constant().map(Sender::Const).or(find(operand).map(Sender::Tracked));
                     let case = if has_cases(slot) { known.case(operand, block) } else { None };
-                    self.arrivals.push(Arrival { slot, source: source.unwrap_or(Source::Opaque), case });
+                    self.arrivals.push(Arrival { slot, sender: sender.unwrap_or(Sender::Opaque), case });
                 }
             }
             let given = slots.results_of(terminator);
-            if terminator.call().is_some_and(|call| call.continuation == Continuation::Tail) && given != frame.results {
-                for position in 0..given.iter().count().max(frame.results.iter().count()) {
-                    self.pass_on(func, given.at(position), frame.results.at(position));
+            if terminator.call().is_some_and(|call| call.continuation == Continuation::Tail) && given != view.results {
+                for position in 0..given.iter().count().max(view.results.iter().count()) {
+                    self.pass_on(func, given.at(position), view.results.at(position));
                 }
             }
         }
@@ -133,19 +133,19 @@ impl Traffic {
 
     /// Records a value that goes straight from one place to another, either of which may be no slot.
     fn pass_on(&mut self, func: Func, from: Option<Slot>, to: Option<Slot>) {
-        let source = from.map_or(Source::Opaque, |from| {
+        let sender = from.map_or(Sender::Opaque, |from| {
             let uses = SmallVec::from_elem((Block::ENTRY, to.map_or(Use::Needs, Use::Flows)), 1);
             let origin = Origin::Received(from);
-            Source::Tracked(self.values.push(TrackedData { func, local: None, block: Block::ENTRY, origin, uses }))
+            Sender::Tracked(self.values.push(TrackedData { func, local: None, block: Block::ENTRY, origin, uses }))
         });
-        self.arrivals.extend(to.map(|slot| Arrival { slot, source, case: None }));
+        self.arrivals.extend(to.map(|slot| Arrival { slot, sender, case: None }));
     }
 
     /// Where an arriving value comes from, if it is tracked.
     pub(super) fn origin(&self, arrival: &Arrival) -> Option<Origin> {
-        match arrival.source {
-            Source::Tracked(value) => Some(self.values[value].origin),
-            Source::Const(_) | Source::Opaque => None,
+        match arrival.sender {
+            Sender::Tracked(value) => Some(self.values[value].origin),
+            Sender::Const(_) | Sender::Opaque => None,
         }
     }
 

@@ -7,7 +7,7 @@ use super::clone::{Request, Sequel};
 use super::pattern::{Pattern, Reach, Reader};
 use crate::analysis::{Effects, direct_callee};
 
-pub(super) struct Site {
+pub(super) struct Candidate {
     pub(super) request: Request,
     pub(super) loc: Loc,
     block: Block,
@@ -17,7 +17,7 @@ pub(super) struct Site {
     sequel: Option<Block>,
 }
 
-impl Site {
+impl Candidate {
     /// The call that ends the reader's block, unless it knows nothing of use.
     ///
     /// Where it would grow out of an `earlier` request, it is held to that.
