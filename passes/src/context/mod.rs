@@ -5,7 +5,9 @@ mod error;
 mod options;
 mod report;
 
-use groat_ir::{Func, Function, Loc};
+use std::ops::Range;
+
+use groat_ir::{Body, Func, Function, Loc};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -13,6 +15,9 @@ pub use encoding::DynEncoding;
 pub use error::Error;
 pub use options::{Budgets, Options};
 pub use report::{PassRun, Remark, RemarkKind, Report};
+
+/// Where the budgets `rounds` and `repeats` stop having any effect, so that a pipeline ends whatever they are.
+pub(crate) const MAX_REPEATS: usize = 100;
 
 /// What the passes of one run share.
 #[derive(Debug)]
@@ -50,6 +55,22 @@ impl Context {
     /// Records why the pass declined a change at `loc` in `function`.
     pub fn missed(&mut self, function: &Function, loc: Loc, message: impl Into<String>) {
         self.remark(RemarkKind::Missed, function, loc, message.into());
+    }
+
+    /// The turns that a step may take.
+    pub(crate) fn repeats(&self) -> Range<usize> {
+        0..self.budgets().repeats.min(MAX_REPEATS)
+    }
+
+    /// Says of each allocation in `function` that the pass was still at work there when it had to stop.
+    pub(crate) fn ran_out_of_repeats(&mut self, function: &Function) {
+        for inst in function.body.iter().flat_map(Body::insts).filter(|inst| inst.op.allocates(inst.args.len())) {
+            self.missed(
+                function,
+                inst.loc,
+                "the pass was still changing this function when the budget `repeats` ran out",
+            );
+        }
     }
 
     fn remark(&mut self, kind: RemarkKind, function: &Function, loc: Loc, message: String) {

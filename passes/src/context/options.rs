@@ -71,6 +71,10 @@ macro_rules! budgets {
 budgets! {
     /// How many times `-O2` may repeat its main passes.
     rounds: "rounds" = 4,
+    /// How many times one pass may repeat a step on its own results, such as removing one layer of boxes.
+    repeats: "repeats" = 12,
+    /// How far a search follows one value through a function, in blocks and instructions.
+    search_length: "search-length" = 500,
     /// How much code all passes together may add by copying, as a percentage of the module plus 2,000.
     growth: "growth" = 100,
     /// The size up to which a function is inlined at every call.

@@ -49,6 +49,8 @@ pub struct PassRun {
 pub struct Report {
     pub(crate) runs: Vec<PassRun>,
     pub(crate) remarks: IndexSet<Remark, FxBuildHasher>,
+    /// Whether the last rounds were still changing the module when the budget `rounds` ran out.
+    pub(crate) is_unfinished: bool,
 }
 
 impl Report {

@@ -205,9 +205,15 @@ impl Explainer<'_> {
         if self.report.runs().iter().all(|run| run.name != pass) {
             return vec![format!("`{pass}` did not run; `-O2` runs it")];
         }
+        if inst.op.is_constant() && !inst.rec && inst.args.iter().all(|arg| arg.constant().is_some()) {
+            return vec!["it is too large or deep to fold into static data; make it a named constant".to_owned()];
+        }
         let names = Budgets::NAMES.iter().map(|&(name, _)| name);
         let spent = names.filter(|name| remarks.iter().any(|remark| remark.message.contains(&format!("`{name}`"))));
         let mut hints: Vec<String> = spent.map(|name| format!("raise the limit with `--budget {name}=N`")).collect();
+        if self.report.is_unfinished {
+            hints.push("the passes were still at work when they stopped; raise `--budget rounds=N`".to_owned());
+        }
         if reason == Reason::Forced && matches!(inst.op, Op::Lazy(_, Laziness::Exact)) {
             hints.push("if its failure may happen before it is forced, make it `lazy movable`".to_owned());
         }

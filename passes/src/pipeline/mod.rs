@@ -1,5 +1,6 @@
 //! Runs passes in order. [`builtin`] lists Groat's own.
 
+mod adapters;
 mod builtin;
 mod snapshot;
 
@@ -8,15 +9,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use groat_ir::Module;
+use groat_ir::{Module, VerifyError};
 use indexmap::IndexMap;
 
-use crate::context::{Context, Error, Options, PassRun, RemarkKind, Report};
-use builtin::{Monomorphize, Transform};
+use crate::context::{Context, Error, MAX_REPEATS, Options, PassRun, RemarkKind, Report};
+use adapters::{Hook, Monomorphize, Transform};
 pub use snapshot::Subject;
-
-/// Where the budget `rounds` stops having any effect.
-const MAX_ROUNDS: usize = 1000;
 
 /// A transformation of a whole module.
 pub trait Pass: Send + Sync {
@@ -31,6 +29,8 @@ pub trait Pass: Send + Sync {
     /// Turns a verified module into another that means the same, and says whether it changed anything.
     fn run(&self, module: &mut Module, context: &mut Context) -> Result<bool, Error>;
 }
+
+type Shared = Arc<dyn AnyPass>;
 
 /// How hard to optimize.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -53,7 +53,7 @@ impl<P: Pass + Any> AnyPass for P {}
 /// Passes by name. A new one holds Groat's own.
 #[derive(Clone)]
 pub struct Registry {
-    passes: IndexMap<String, Arc<dyn AnyPass>>,
+    passes: IndexMap<String, Shared>,
 }
 
 impl Registry {
@@ -82,12 +82,8 @@ impl Registry {
         Ok(Pipeline { stages: stages.collect::<Result<_, Error>>()?, options: Options::default() })
     }
 
-    fn find(&self, name: &str) -> Result<Arc<dyn AnyPass>, Error> {
-        self.passes.get(name).cloned().ok_or_else(|| {
-            let distances = self.passes.keys().map(|known| (strsim::damerau_levenshtein(name, known), known));
-            let nearest = distances.min().filter(|(distance, known)| distance * 2 < known.len());
-            Error::UnknownPass { name: name.into(), nearest: nearest.map(|(_, known)| known.clone()) }
-        })
+    fn find(&self, name: &str) -> Result<Shared, Error> {
+        self.passes.get(name).cloned().ok_or_else(|| unknown_pass(name, self.passes.keys().map(String::as_str)))
     }
 }
 
@@ -112,7 +108,7 @@ pub struct Pipeline {
 
 #[derive(Clone)]
 struct Stage {
-    passes: Vec<Arc<dyn AnyPass>>,
+    passes: Vec<Shared>,
     /// Whether they go round until none changes anything, for at most the budget `rounds`.
     repeated: bool,
 }
@@ -137,6 +133,33 @@ impl Pipeline {
     pub fn with(mut self, pass: impl Pass + 'static) -> Self {
         self.stages.push(Stage { passes: vec![Arc::new(pass)], repeated: false });
         self
+    }
+
+    /// Runs `pass` before each run of the pass `name`, and so in every round that has it.
+    ///
+    /// It finds a monomorphic program with only what the roots reach. If it changes that, the result is verified and
+    /// simplified, and the rounds go on. Fails if the pipeline has no pass of that name.
+    pub fn before(self, name: &str, pass: impl Pass + 'static) -> Result<Self, Error> {
+        self.hook(name, Arc::new(pass), |named, hook| [hook, named])
+    }
+
+    /// Runs `pass` after each run of the pass `name`, on the same terms as [`before`](Self::before).
+    pub fn after(self, name: &str, pass: impl Pass + 'static) -> Result<Self, Error> {
+        self.hook(name, Arc::new(pass), |named, hook| [named, hook])
+    }
+
+    fn hook(mut self, name: &str, pass: Shared, order: fn(Shared, Shared) -> [Shared; 2]) -> Result<Self, Error> {
+        if self.names().all(|known| known != name) {
+            return Err(unknown_pass(name, self.names()));
+        }
+        let hook: Shared = Arc::new(Hook(pass));
+        let expand = |pass: Shared| if pass.name() == name { order(pass, hook.clone()).into() } else { vec![pass] };
+        self.stages.iter_mut().for_each(|stage| stage.passes = stage.passes.drain(..).flat_map(expand).collect());
+        Ok(self)
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.stages.iter().flat_map(|stage| &stage.passes).map(|pass| pass.name())
     }
 
     /// Sets the options.
@@ -176,21 +199,25 @@ impl Pipeline {
         module: &mut Module,
         mut observe: impl FnMut(&PassRun, &Module),
     ) -> Result<Report, Error> {
-        verify(module).map_err(|(message, loc)| Error::Refused { message, loc })?;
+        groat_ir::verify(module)
+            .map_err(|error| Error::Refused { message: error.message().into(), loc: error.loc() })?;
         let mut context = Context::new(self.options.clone());
         let mut left = self.options.pass_limit.unwrap_or(usize::MAX);
         for stage in &self.stages {
-            let rounds = if stage.repeated { self.options.budgets.rounds } else { 1 };
-            for pass in stage.passes.iter().cycle().take(stage.passes.len().saturating_mul(rounds.min(MAX_ROUNDS))) {
+            let rounds = if stage.repeated { self.options.budgets.rounds.min(MAX_REPEATS) } else { 1 };
+            for pass in (0..rounds).flat_map(|_| &stage.passes) {
                 let counts = pass.name() != Monomorphize.name();
-                let mut since_change = context.report.runs.iter().rev().take_while(|run| !run.changed);
-                if counts && left == 0 || stage.repeated && since_change.any(|run| run.name == pass.name()) {
-                    continue;
+                let is_past_limit = counts && left == 0;
+                let is_needless = stage.repeated && has_settled(&context.report, &**pass);
+                if !is_past_limit && !is_needless {
+                    left -= usize::from(counts);
+                    let run = run_pass(&**pass, module, &mut context)?;
+                    observe(&run, module);
+                    context.report.runs.push(run);
                 }
-                left -= usize::from(counts);
-                let run = run_pass(&**pass, module, &mut context)?;
-                observe(&run, module);
-                context.report.runs.push(run);
+            }
+            if stage.repeated && left > 0 {
+                context.report.is_unfinished = !stage.passes.iter().all(|pass| has_settled(&context.report, &**pass));
             }
         }
         if context.prepared {
@@ -203,7 +230,7 @@ impl Pipeline {
 
 impl fmt::Debug for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.stages.iter().flat_map(|stage| &stage.passes).map(|pass| pass.name())).finish()
+        f.debug_list().entries(self.names()).finish()
     }
 }
 
@@ -215,17 +242,32 @@ fn run_pass(pass: &dyn Pass, module: &mut Module, context: &mut Context) -> Resu
     let start = Instant::now();
     let changed = pass.run(module, context)?;
     let time = start.elapsed();
-    // Only a `Transform` notes its changes in the context, and only it keeps the normal form.
+    // Only a `Transform` or a `Hook` notes its changes in the context, and only they keep the normal form.
     context.prepared &= context.changed || !changed;
     check(module, context)?;
     Ok(PassRun { name, changed, time })
 }
 
-fn check(module: &Module, context: &Context) -> Result<(), Error> {
-    let verified = if context.options.verify_each { verify(module) } else { Ok(()) };
-    verified.map_err(|(message, loc)| Error::Broken { pass: context.pass.clone(), message, loc })
+/// Whether a pass has run since the module last changed, and so would find nothing.
+fn has_settled(report: &Report, pass: &dyn Pass) -> bool {
+    report.runs.iter().rev().take_while(|run| !run.changed).any(|run| run.name == pass.name())
 }
 
-fn verify(module: &Module) -> Result<(), (String, groat_ir::Loc)> {
-    groat_ir::verify(module).map_err(|error| (error.message().to_owned(), error.loc()))
+fn check(module: &Module, context: &Context) -> Result<(), Error> {
+    if context.options.verify_each { verify_after_pass(module, context) } else { Ok(()) }
+}
+
+fn verify_after_pass(module: &Module, context: &Context) -> Result<(), Error> {
+    let broken = |error: VerifyError| Error::Broken {
+        pass: context.pass.clone(),
+        message: error.message().into(),
+        loc: error.loc(),
+    };
+    groat_ir::verify(module).map_err(broken)
+}
+
+fn unknown_pass<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let distances = known.map(|known| (strsim::damerau_levenshtein(name, known), known));
+    let nearest = distances.min().filter(|(distance, known)| distance * 2 < known.len());
+    Error::UnknownPass { name: name.into(), nearest: nearest.map(|(_, known)| known.into()) }
 }

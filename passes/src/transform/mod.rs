@@ -1,4 +1,4 @@
-//! The passes, one to a folder. Any of them may call on [`simplify`], and none on another.
+//! The passes, one to a folder. Any of them may call on [`simplify`], and none on another: the pipeline combines them.
 
 pub(crate) mod close;
 pub(crate) mod escape;

@@ -9,7 +9,7 @@ use crate::analysis::{Graph, TypeFacts};
 /// Up to this many words, a copy costs no more than a pointer to a shared one.
 pub(crate) const NARROW: usize = 3;
 
-/// The parts of a value of more than this many words are not widened further.
+/// The parts of a value of more than this many words are not widened further, or nested types could double at each level.
 pub(crate) const CROWDED: usize = 128;
 
 impl Flow {

@@ -14,7 +14,7 @@ use super::relation::Definitions;
 use super::{Interval, Kind, Relation};
 use crate::analysis::{Place, Scoped, direct_callee, unnamed};
 
-/// After this many sweeps, nothing is assumed of back edges.
+/// After this many sweeps, nothing is assumed of back edges. Each bound widens only a few times.
 const MAX_SWEEPS: usize = 12;
 
 /// What the rest of the program gives a body.

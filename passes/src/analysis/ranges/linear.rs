@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::Interval;
 
+/// An index into a matrix has three terms, and a bound adds one. Longer forms are seldom proved.
 const MAX_TERMS: usize = 4;
 
 /// With a few terms and factors up to this, no sum here outgrows 128 bits.

@@ -8,13 +8,14 @@ use groat_ir::{Block, Local, Op, Terminator};
 use super::{Interval, Kind, Linear, Ranges, Relation};
 use crate::analysis::Place;
 
+/// How many locals one proof may remove, which bounds the recursion.
 const MAX_DEPTH: usize = 10;
 
 /// How many steps a search may take. Most ordinary tests go both ways, so a long search there is mostly wasted.
 const THOROUGH: usize = 200;
 const BRIEF: usize = 6;
 
-/// How many of the nearest facts about a local are tried, and how many jumps into its block.
+/// How many of the nearest facts about a local are tried, and how many jumps into its block. Each multiplies the search.
 const MAX_FACTS: usize = 12;
 const MAX_JUMPS: usize = 8;
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::Place;
 
-/// How many parts of a compound condition are looked at.
+/// How many parts of a compound condition are looked at. They may be shared, and so exponentially many.
 const MAX_PARTS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -11,9 +11,6 @@ use crate::analysis::flow::{CROWDED, Class, Flow, NARROW, Part, Widths};
 use crate::context::{Context, DynEncoding, Options};
 use crate::edit::retype::{Change, Plan};
 
-/// How many times refusals may lead to more, before every `dyn` stays.
-const ROUNDS: usize = 16;
-
 pub(super) fn plan(module: &Module, context: &mut Context, flow: &mut Flow) -> Plan {
     let mut refused = vec![(flow.open(), "it may be thrown, or seen by an export or an extern".to_owned())];
     for round in 1.. {
@@ -22,7 +19,10 @@ pub(super) fn plan(module: &Module, context: &mut Context, flow: &mut Flow) -> P
         flow.unite(module, refused.iter().map(|&(class, _)| (class, open)));
         let links = unwanted_links(module, context.options(), flow);
         refused = match round {
-            ROUNDS.. => candidates(flow).map(|class| (class, "it is nested deep in others that stay".into())).collect(),
+            _ if round > context.repeats().end => {
+                let reason = "it is nested in others that stay, deeper than the budget `repeats`";
+                candidates(flow).map(|class| (class, reason.into())).collect()
+            }
             _ if links.is_empty() => refusals(module, context.options(), flow),
             _ => Vec::new(),
         };
@@ -128,7 +128,9 @@ fn refusals(module: &Module, options: &Options, flow: &Flow) -> Vec<(Class, Stri
                     options.dyn_encoding
                 ))
             } else {
-                (stored && width > NARROW).then(|| format!("it would take {width} words in each slot of the heap"))
+                (stored && width > NARROW).then(|| {
+                    format!("it would take {width} words in each slot of the heap, which is more than {NARROW}")
+                })
             };
             match reason {
                 Some(reason) => refused.push((class, reason)),
@@ -138,6 +140,6 @@ fn refusals(module: &Module, options: &Options, flow: &Flow) -> Vec<(Class, Stri
     }
     let crowded = graph.reached(crowded);
     let widened = candidates(flow).filter(|&class| crowded[class.index()] && widths.get(class) > 2);
-    refused.extend(widened.map(|class| (class, "it is part of a flat value that is already very wide".into())));
+    refused.extend(widened.map(|class| (class, format!("it is part of a flat value of more than {CROWDED} words"))));
     refused
 }

@@ -58,6 +58,9 @@ pub(super) enum Escape {
     TailCall,
     TooWide,
     OverBudget,
+    /// These two are limits of the search, and the cell escapes on some path anyway.
+    TooOften,
+    TooFar,
 }
 
 impl Escape {
@@ -73,6 +76,8 @@ impl Escape {
             Self::Cast => "is tested for a class that cannot be known",
             Self::TailCall => "is written before a tail call that could not hand its contents back",
             Self::TooWide => "is passed to a call that uses too many of its fields; raise `unboxed-width`",
+            Self::TooOften => "escapes at more places than the pass will allocate it at",
+            Self::TooFar => "escapes on some path, in a function with too many cells to follow them all",
             Self::OverBudget => "is passed to a call whose copy would be too large; raise `clone-size` or `growth`",
         }
     }

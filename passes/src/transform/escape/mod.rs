@@ -26,24 +26,19 @@ use indexmap::IndexMap;
 
 use crate::analysis::bodies;
 use crate::context::Context;
+use crate::transform::simplify::repeat;
 use lending::Lending;
 use plan::Plan;
 use variants::Variants;
 
-/// Each round frees the cells that were held by those of the last.
-const MAX_ROUNDS: usize = 8;
-
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let mut variants = Variants::default();
     let mut refusals = IndexMap::new();
-    for _ in 0..MAX_ROUNDS {
-        let replaced = replace_cells(module, context, &mut variants, &mut refusals);
-        if !replaced && !globals::unwrap_globals(module, context) {
-            break;
-        }
-        crate::transform::simplify::settle(module, context);
+    // Each step frees the cells that were held by those of the last.
+    repeat(module, context, |module, context| {
         variants.forget_removed(module, context);
-    }
+        replace_cells(module, context, &mut variants, &mut refusals) || globals::unwrap_globals(module, context)
+    });
     for (func, refusals) in refusals.into_iter().filter(|&(func, _)| module.function(func).is_some()) {
         refusals.into_iter().for_each(|(loc, message)| context.missed(&module[func], loc, message));
     }

@@ -4,12 +4,12 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Cfg, Loc, Local, Module, Op, Terminator, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cells::{Cell, CellData, Cells, Escape, Origin, Use, as_index};
+use super::cells::{Cell, CellData, Cells, Escape, MAX_FIELDS, Origin, Use, as_index};
 use super::lending::{Lending, members};
 use crate::analysis::Place;
 use crate::context::Budgets;
 
-/// At how many places one cell may come to be allocated.
+/// At how many places one cell may come to be allocated. Each is a copy of the code that fills it.
 const MAX_SITES: usize = 8;
 
 /// How many steps the search for live ranges may take for each block, so that the pass stays linear.
@@ -76,11 +76,12 @@ impl Plan {
             }
             let mut region = search.region(data, lending);
             // Copying a callee is not worth it for a cell that is allocated anyway.
-            if region.as_ref().is_some_and(|region| !region.dies && region.moves.is_empty()) && lends(data) {
+            if region.as_ref().is_ok_and(|region| !region.dies && region.moves.is_empty()) && lends(data) {
                 region = search.region(data, None);
             }
-            plan.regions[cell] = region;
-            reasons[cell] = data.uses.iter().find_map(|&(_, used)| refusal(data, used, lending));
+            let gave_up = region.as_ref().err().map(|&limit| (limit, None));
+            reasons[cell] = gave_up.or_else(|| data.uses.iter().find_map(|&(_, used)| refusal(data, used, lending)));
+            plan.regions[cell] = region.ok();
         }
         let moved = plan.settle_moves(body, &cfg);
         let mut refusals = plan.explain_others(module, body, budgets);
@@ -138,7 +139,7 @@ impl Plan {
         let explained = others.filter_map(|inst| {
             let reason = match inst.op {
                 Op::New if inst.rec => "it is part of a cycle".into(),
-                Op::New => "it has too many fields".into(),
+                Op::New => format!("it has more than {MAX_FIELDS} fields"),
                 Op::NewArray if as_index(module, inst.args[0]).is_none() => "its length is not a constant".into(),
                 Op::NewArray | Op::ArrayOf => format!("it is longer than `array-length` ({})", budgets.array_length),
                 _ => return None,
@@ -214,7 +215,7 @@ impl<'a> Search<'a> {
     }
 
     /// A cell is on the heap wherever it is live after a possible escape, and is allocated on the way in there.
-    fn region(&mut self, cell: &CellData, lending: Option<&Lending>) -> Option<Region> {
+    fn region(&mut self, cell: &CellData, lending: Option<&Lending>) -> Result<Region, Escape> {
         let loc = if let Origin::Allocated(loc) = cell.origin { loc } else { Loc::UNKNOWN };
         let mut region = Region { loc, ..Region::default() };
         for &(Place { block, mut index }, _) in cell.uses.iter().filter(|used| refusal(cell, used.1, lending).is_some())
@@ -228,13 +229,13 @@ impl<'a> Search<'a> {
             }
         }
         if region.sites.is_empty() {
-            return Some(Region { dies: true, ..region });
+            return Ok(Region { dies: true, ..region });
         }
-        let live = self.live_in(cell)?;
+        let live = self.live_in(cell).ok_or(Escape::TooFar)?;
         let (mut entered, mut joins) = (FxHashSet::default(), Vec::new());
         let mut work: Vec<Block> = region.sites.iter().map(|site| site.block).collect();
         while let Some(block) = work.pop() {
-            self.fuel = self.fuel.checked_sub(self.successors(block).count())?;
+            self.fuel = self.fuel.checked_sub(self.successors(block).count()).ok_or(Escape::TooFar)?;
             for next in self.successors(block).filter(|next| live.contains(next) && entered.insert(*next)) {
                 work.extend(region.real_from.insert(next, 0).is_none().then_some(next));
                 joins.extend((self.cfg.predecessors(next).len() > 1).then_some(next));
@@ -260,7 +261,7 @@ impl<'a> Search<'a> {
         let ends = |block: Block| self.successors(block).next().is_none() || self.successors(block).any(goes_on);
         region.dies =
             live.iter().chain([&cell.block]).any(|&block| !region.real_from.contains_key(&block) && ends(block));
-        (region.sites.len() - region.moves.len() <= MAX_SITES).then_some(region)
+        (region.sites.len() - region.moves.len() <= MAX_SITES).then_some(region).ok_or(Escape::TooOften)
     }
 
     fn successors(&self, block: Block) -> impl Iterator<Item = Block> + use<'_> {

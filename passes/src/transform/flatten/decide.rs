@@ -11,10 +11,7 @@ use crate::analysis::Graph;
 use crate::analysis::flow::{CROWDED, Class, Flow, NARROW, Part, Source, Widths};
 use crate::context::{DynEncoding, Options};
 
-/// How many times the search for boxes that break cycles looks again, before it keeps all that are left on one.
-const CYCLE_ROUNDS: usize = 6;
-
-/// How many classes are searched to see whether a box holds another of its class directly.
+/// How many classes are searched to see whether a box holds another of its class directly. It only ranks the boxes.
 const NEARBY: usize = 32;
 
 /// The claim of a box to be the one that stays on a cycle of types. The greatest wins.
@@ -38,6 +35,8 @@ pub(super) enum Scope {
 pub(super) enum Refusal {
     Foreign,
     Recursive,
+    /// It was still on a cycle when the search for the best boxes to keep had to stop.
+    Tangled,
     Wide(usize),
     Shared(usize),
     Payload,
@@ -114,12 +113,13 @@ impl<'a> Decider<'a> {
                 return graph;
             }
             round += 1;
+            let is_last = round >= self.options.budgets.repeats;
             for cycle in cycles {
                 let boxes = cycle.into_iter().map(Class::new).filter(|&class| self.is_erased(class));
                 let ranked: Vec<_> = boxes.map(|class| (self.rank(class, &graph, &mut widths), class)).collect();
                 let best = ranked.iter().map(|&(rank, _)| rank).max();
-                for (_, class) in ranked.into_iter().filter(|&(rank, _)| round == CYCLE_ROUNDS || Some(rank) == best) {
-                    self.refusals[class] = Some(Refusal::Recursive);
+                for (rank, class) in ranked.into_iter().filter(|&(rank, _)| is_last || Some(rank) == best) {
+                    self.refusals[class] = Some(if Some(rank) == best { Refusal::Recursive } else { Refusal::Tangled });
                 }
             }
         }

@@ -16,8 +16,10 @@ mod sharing;
 
 use cranelift_entity::EntityRef;
 use groat_ir::{Module, Op, TypeKind};
+use rustc_hash::FxHashSet;
 
-use crate::analysis::flow::{Class, Flow, any_local};
+use crate::analysis::flow::{CROWDED, Class, Flow, any_local};
+use crate::analysis::{TypeFacts, bodies};
 use crate::context::Context;
 use crate::edit::retype::{Change, Plan, narrow_enums, retype};
 use decide::{Refusal, Scope, decide};
@@ -26,10 +28,19 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     flatten(module, context, Scope::Everywhere);
 }
 
-/// Erases only the boxes that are never stored in the heap, and leaves no remark about the rest. Restores normal form.
+/// Erases only the boxes that are never stored in the heap, and leaves no remark about the rest.
 pub(crate) fn in_registers(module: &mut Module, context: &mut Context) {
-    flatten(module, context, Scope::Registers);
-    crate::transform::simplify::settle(module, context);
+    if passes_boxed_payload(module) {
+        flatten(module, context, Scope::Registers);
+    }
+}
+
+/// Whether some parameter holds an enum with a box inside, which only a new enum can do without.
+fn passes_boxed_payload(module: &Module) -> bool {
+    let params = bodies(module).flat_map(|(_, body)| body.blocks().flat_map(|b| &body[b].params).map(|&p| body[p].ty));
+    let (types, mut facts) = (FxHashSet::from_iter(params), TypeFacts::default());
+    let mut fields = types.into_iter().filter_map(|ty| module.variants(ty)).flatten().flat_map(|it| &it.fields);
+    fields.any(|&field| !field.is_scalar() && !facts.is_recursive(module, field))
 }
 
 fn flatten(module: &mut Module, context: &mut Context, scope: Scope) {
@@ -67,10 +78,11 @@ fn explain(refusal: Refusal) -> String {
     let reason = match refusal {
         Refusal::Foreign => "an export or an extern can see it".into(),
         Refusal::Recursive => "it is a node of a recursive type".into(),
+        Refusal::Tangled => "it was still on a cycle of types when the budget `repeats` ran out".into(),
         Refusal::Wide(words) => format!("it holds {words} words, which is more than the budget `unboxed-width`"),
         Refusal::Shared(words) => format!("it holds {words} words, and several slots of the heap may share it"),
         Refusal::Payload => "it is carried by a `dyn`, which would need a cell for its contents".into(),
-        Refusal::Crowded => "it is part of a flat value that is already very wide".into(),
+        Refusal::Crowded => format!("it is part of a flat value of more than {CROWDED} words"),
         Refusal::Static => "it is only ever a constant".into(),
         Refusal::Stored => "it is stored in the heap".into(),
     };

@@ -15,7 +15,7 @@ use crate::edit::{jump, splice};
 
 type Ordered<K, V> = IndexMap<K, V, FxBuildHasher>;
 
-pub(super) fn run(module: &mut Module, context: &mut Context) {
+pub(crate) fn run(module: &mut Module, context: &mut Context) {
     for (owner, members) in groups(module, context.budgets()) {
         let Some(body) = &module[owner].body else { continue };
         if members.len() > 1 || tail_callees(body).any(|callee| callee == owner) {

@@ -12,30 +12,16 @@
 //! a cycle of mentions was entered is never copied, so recursion is not unrolled. Nor does a recursion take in code that
 //! needs a large stack frame: see Note: frames.
 
-mod contify;
-mod single;
-mod small;
+pub(crate) mod contify;
+pub(crate) mod single;
+pub(crate) mod small;
 
 use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Loc, Module, Terminator};
 
-use crate::analysis::{Effects, Loops, References, Summaries, Twins};
+use crate::analysis::{Effects, Loops, Summaries};
 use crate::context::Context;
 use crate::edit::{jump, splice};
-use crate::transform::simplify::settle;
-pub(crate) use small::Inliner;
-
-pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    let references = References::new(module);
-    let mut inliner = Inliner::new(module, &references, Twins::default());
-    for &func in references.bottom_up() {
-        inliner.inline_into(module, context, func);
-    }
-    settle(module, context);
-    contify::run(module, context);
-    settle(module, context);
-    single::run(module, context);
-}
 
 /// Whether a function's attributes let it lose its identity. One that is `noalloc` keeps it until it has earned that.
 fn may_dissolve(module: &Module, summaries: &Summaries, func: Func) -> bool {

@@ -8,7 +8,7 @@ use crate::analysis::{Frame, References, Summaries, Target, direct_callee, size}
 use crate::context::{Budgets, Context};
 
 /// Works from the roots down, so that each body moves once however long the chain.
-pub(super) fn run(module: &mut Module, context: &mut Context) {
+pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let (references, summaries) = (References::new(module), Summaries::new(module));
     let Budgets { function_size, recursive_frame, .. } = *context.budgets();
     let calls = summaries.calls();

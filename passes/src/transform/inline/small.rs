@@ -9,10 +9,7 @@ use super::{blocks_in_loops, inline_call, may_dissolve, refuse_frame};
 use crate::analysis::{Effects, Frame, References, Target, Twins, call_size, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
-use crate::transform::simplify::Simplifier;
-
-/// Inlining a call can make a call through a closure direct, which may then be inlined in turn.
-const MAX_ROUNDS: usize = 10;
+use crate::transform::simplify::{Cleaner, Simplifier};
 
 /// An argument that is a constant, or is built for the call, lets a callee be larger by this part of the budget.
 const BONUS_DIVISOR: usize = 3;
@@ -44,46 +41,42 @@ pub(crate) struct Inliner {
     measures: SecondaryMap<Func, Option<Measure>>,
 }
 
-impl Inliner {
-    pub(crate) fn new(module: &Module, references: &References, twins: Twins) -> Self {
-        let mut recursive = SecondaryMap::new();
+pub(crate) fn run(module: &mut Module, context: &mut Context) {
+    let references = References::new(module);
+    let mut inliner = Inliner::new(module, &references, Twins::default());
+    references.bottom_up().iter().for_each(|&func| inliner.inline_into(module, context, func));
+}
+
+impl Cleaner for Inliner {
+    fn new(module: &Module, references: &References, twins: Twins) -> Self {
+        let (mut recursive, originals, measures): (SecondaryMap<Func, bool>, _, _) = Default::default();
         references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
-        let runs_once = find_run_once(module, references);
-        Self {
-            simplifier: Simplifier { twins, ..Simplifier::new(module) },
-            recursive,
-            originals: SecondaryMap::new(),
-            runs_once,
-            measures: SecondaryMap::new(),
-        }
+        let simplifier = Simplifier { twins, ..Simplifier::new(module) };
+        Self { simplifier, recursive, originals, runs_once: find_run_once(module, references), measures }
     }
 
-    /// Treats a new copy of a function as the original is treated.
-    pub(crate) fn adopt(&mut self, copy: Func, original: Func) {
-        self.recursive[copy] = self.recursive[original];
+    fn adopt(&mut self, copy: Func, original: Func) {
         self.originals[copy] = Some(self.original(original));
     }
 
+    fn clean(&mut self, module: &mut Module, context: &mut Context, func: Func) {
+        edit(module, func, |module, body| self.simplifier.simplify(module, body, &mut vec![]));
+        self.inline_into(module, context, func);
+    }
+}
+
+impl Inliner {
     fn original(&self, func: Func) -> Func {
         self.originals[func].unwrap_or(func)
     }
 
-    pub(crate) fn is_recursive(&self, func: Func) -> bool {
-        self.recursive[func]
-    }
-
-    /// Simplifies a function that has been edited, and inlines into it.
-    pub(crate) fn refresh(&mut self, module: &mut Module, context: &mut Context, func: Func) {
-        edit(module, func, |module, body| self.simplifier.simplify(module, body, &mut vec![]));
-        self.inline_into(module, context, func);
-    }
-
     /// Inlines and simplifies until `func`, which is in normal form, calls nothing small.
-    pub(crate) fn inline_into(&mut self, module: &mut Module, context: &mut Context, func: Func) {
-        if module[func].body.is_some() {
-            edit(module, func, |module, body| {
-                let _ = (0..MAX_ROUNDS).find(|_| !self.round(module, context, func, body));
-            });
+    fn inline_into(&mut self, module: &mut Module, context: &mut Context, func: Func) {
+        // Inlining a call can make a call through a closure direct, which may then be inlined in turn.
+        let rounds =
+            |module: &Module, body: &mut Body| context.repeats().all(|_| self.round(module, context, func, body));
+        if module[func].body.is_some() && edit(module, func, rounds) {
+            context.ran_out_of_repeats(&module[func]);
         }
         self.measures[func] = None;
     }
@@ -160,7 +153,7 @@ impl Inliner {
         let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
             _ if calls_itself || !may_dissolve(module, &self.simplifier.summaries, callee) => return None,
-            _ if self.recursive[callee] => return None,
+            _ if self.recursive[self.original(callee)] => return None,
             Inlining::Always => usize::MAX,
             _ if prospect.runs_once && prospect.is_full => prospect.size,
             _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => prospect.size + 1,

@@ -14,7 +14,7 @@ use crate::analysis::{
 };
 use crate::edit::{Cursor, jump, normalize};
 
-/// How many loops an instruction leaves at once.
+/// How many loops an instruction leaves at once, which keeps the pass linear in a deep nest.
 const MAX_LEVELS: usize = 8;
 
 /// The blocks outside a loop that lead into it.

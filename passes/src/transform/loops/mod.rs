@@ -12,7 +12,7 @@
 //! ```
 //!
 //! Loads are [forwarded](forward) and [hoisted](hoist) first, so that each array has one name. Then the
-//! [checks] that ranges settle go, and an innermost loop is [versioned](version) for those that they do not.
+//! [checks] that ranges settle go, and an innermost loop is versioned behind a [precheck] for those that they do not.
 //!
 //! Only constant bounds cross calls, from callers to callees. A check stays if its index is not linear in what the
 //! loop tests. No store is moved.
@@ -22,7 +22,7 @@ mod forward;
 mod guard;
 mod hoist;
 mod memory;
-mod version;
+mod precheck;
 
 use groat_ir::{Block, Body, Cfg, Func, Loc, Module, Op};
 use rustc_hash::FxHashSet;
@@ -110,7 +110,7 @@ impl Program<'_> {
             remarks.missed.clear();
             let settled = checks::settle(module, body, &ranges);
             let may_copy = round < MAX_ROUNDS && !module[func].attributes.cold;
-            let planner = version::Planner {
+            let planner = precheck::Planner {
                 module,
                 body,
                 cfg: &cfg,
@@ -126,7 +126,7 @@ impl Program<'_> {
             changed = true;
             let again = !versions.is_empty() || settled.opens_hoisting(body, &loops);
             settled.apply(module, body);
-            version::apply(module, body, &loops, &versions, &mut fallbacks);
+            precheck::apply(module, body, &loops, &versions, &mut fallbacks);
             self.simplifier.simplify(module, body, &mut fallbacks);
             if !again {
                 break;

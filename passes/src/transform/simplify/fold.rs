@@ -17,6 +17,9 @@ use crate::edit::{jump, unreachable};
 /// an exponential one.
 const NODES_PER_OPERAND: u32 = 256;
 
+/// How many casts are looked through. A chain of them is seldom longer than a hierarchy is deep.
+const MAX_CASTS: usize = 8;
+
 struct Folder<'a> {
     module: &'a Module,
     body: &'a mut Body,
@@ -215,7 +218,7 @@ impl Folder<'_> {
         let source = |&cast: &Value| {
             self.known.definition(cast).filter(|def| matches!(def.op, Op::Upcast | Op::Downcast)).map(|def| def.args[0])
         };
-        std::iter::successors(Some(object), source).take(8)
+        std::iter::successors(Some(object), source).take(MAX_CASTS)
     }
 
     /// The `New` that made an object, with its exact type.

@@ -22,7 +22,7 @@ mod thread;
 
 use groat_ir::{Block, Body, Cfg, Func, Module};
 
-use crate::analysis::{Summaries, Twins, functions};
+use crate::analysis::{References, Summaries, Twins, functions};
 use crate::context::Context;
 use crate::edit::{edit_each, normalize, remove_unreachable_items};
 pub(crate) use dead::remove_dead_signatures;
@@ -59,6 +59,23 @@ fn shrink_each(module: &mut Module, context: &Context, functions: &[Func]) -> bo
     edit_each(module, context, functions, |module, body| simplifier.shrink(module, body, &mut vec![])).contains(&true)
 }
 
+/// Repeats a step for as long as it says that it changed something, and [settles](settle) after each.
+pub(crate) fn repeat(
+    module: &mut Module,
+    context: &mut Context,
+    mut step: impl FnMut(&mut Module, &mut Context) -> bool,
+) {
+    let mut unfinished = Vec::new();
+    for _ in context.repeats() {
+        if !step(module, context) {
+            return;
+        }
+        unfinished = Vec::from_iter(context.touched.iter().copied());
+        settle(module, context);
+    }
+    unfinished.into_iter().filter_map(|func| module.function(func)).for_each(|it| context.ran_out_of_repeats(it));
+}
+
 /// Simplifies the functions that have been touched, and removes the items that are no longer used.
 pub(crate) fn settle(module: &mut Module, context: &mut Context) {
     let mut touched = context.take_touched();
@@ -74,6 +91,17 @@ pub(crate) fn settle(module: &mut Module, context: &mut Context) {
             context.take_unswept();
         }
     }
+}
+
+/// What the pipeline lends a pass that must see what its edits come to before it can go on.
+pub(crate) trait Cleaner {
+    fn new(module: &Module, references: &References, twins: Twins) -> Self;
+
+    /// Treats a new copy of a function as the original is treated.
+    fn adopt(&mut self, copy: Func, original: Func);
+
+    /// Simplifies a function that has been edited, and leaves it in normal form.
+    fn clean(&mut self, module: &mut Module, context: &mut Context, func: Func);
 }
 
 /// Simplifies one body at a time, with what is known of the whole module.

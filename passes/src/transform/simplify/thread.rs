@@ -14,7 +14,7 @@ use super::fold::decide;
 use crate::analysis::{Known, Twins};
 use crate::edit::jump;
 
-/// How many instructions may be copied for one join, unless it has hardly any.
+/// How many instructions may be copied for one join, unless it has hardly any. No budget pays for them.
 const MAX_COPIED: usize = 48;
 const FEW: usize = 3;
 

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Block, Body, Call, Callee, Continuation, Func, Loc, Local, Terminator, Value};
 
 use super::clone::{Request, Sequel};
-use super::pattern::{Pattern, Reach, Reader};
+use super::pattern::{MAX_CALL_VISITS, Pattern, Reach, Reader};
 use crate::analysis::{Effects, direct_callee};
 
 pub(super) struct Candidate {
@@ -22,17 +22,18 @@ impl Candidate {
     ///
     /// Where it would grow out of an `earlier` request, it is held to that.
     pub(super) fn read(
-        mut reader: Reader,
+        reader: &mut Reader,
         uses: &SecondaryMap<Local, usize>,
         earlier: Option<&[Pattern]>,
     ) -> Option<Self> {
         let (body, block, interests) = (reader.body, reader.block, reader.interests);
         let (call, callee) = (body[block].terminator.call()?, direct_callee(&body[block].terminator)?);
+        reader.visits_left = MAX_CALL_VISITS;
         let mut passed = Vec::new();
         let reach = |position: usize| earlier.map_or(Reach::Everything, |patterns| Reach::Like(patterns.get(position)));
         let read = |(position, &arg)| reader.read(arg, interests.of(callee, position), reach(position), &mut passed);
         let patterns: Vec<Pattern> = call.args.iter().enumerate().map(read).collect();
-        let next = if interests.builds_result(callee) { sequel(&reader, call, uses) } else { None };
+        let next = if interests.builds_result(callee) { sequel(reader, call, uses) } else { None };
         passed.extend(next.iter().flat_map(|(_, second)| &second.args));
         let sequel = next
             .map(|(_, second)| if matches!(second.callee, Callee::Force(_)) { Sequel::Force } else { Sequel::Apply });

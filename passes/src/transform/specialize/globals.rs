@@ -9,7 +9,7 @@ use groat_ir::{Cfg, ConstantDecl, Func, Global, Module, Op, Value};
 use crate::analysis::{Initialization, Place, References, bodies, functions};
 use crate::context::Context;
 use crate::edit::{assign, edit};
-use crate::transform::simplify::settle;
+use crate::transform::simplify::repeat;
 
 /// A larger constant gets the global's name, so that it is written out only once.
 const MAX_UNNAMED_SIZE: u32 = 6;
@@ -22,14 +22,9 @@ enum Writes {
     Otherwise,
 }
 
+/// Forwarding values within `main` may fold more of them to constants.
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    // The first round forwards values within `main`, which may fold more of them to constants.
-    for _ in 0..3 {
-        if module.globals().next().is_none() || !forward(module, context) {
-            break;
-        }
-        settle(module, context);
-    }
+    repeat(module, context, |module, context| module.globals().next().is_some() && forward(module, context));
 }
 
 fn forward(module: &mut Module, context: &mut Context) -> bool {

@@ -22,7 +22,7 @@
 
 mod candidate;
 mod clone;
-mod globals;
+pub(crate) mod globals;
 mod interest;
 mod pattern;
 
@@ -33,29 +33,27 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Known, References, Twins, TypeFacts, count_uses, direct_callee, size};
 use crate::context::Context;
 use crate::edit::edit;
-use crate::transform::inline::Inliner;
-use crate::transform::simplify::{remove_dead_signatures, settle};
+use crate::transform::simplify::{Cleaner, remove_dead_signatures, settle};
 use candidate::Candidate;
 use clone::Request;
 use interest::Interests;
-use pattern::{MAX_CALL_VISITS, Pattern, Reader};
+use pattern::{Pattern, Reader};
 
-/// How often one function is searched. Each time may inline copies, and so show more calls.
-const MAX_SEARCHES: usize = 8;
+/// How long a lineage may be. Note: growth ends every one, but only after exponentially many steps.
 const MAX_LINEAGE: usize = 48;
 
 /// A copy that only knows scalars and flat cases must shed this part of its code, unless it is this small.
 const SHED_PART: usize = 8;
 const SMALL_COPY: usize = 60;
 
-pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    globals::run(module, context);
+pub(crate) fn run<C: Cleaner>(module: &mut Module, context: &mut Context) {
     let references = References::new(module);
     let never = module.add_constant(ConstantDecl::new("twin", Type::BOOL, Some(module.literal(false))));
     let twins = Twins(Some(module.named_const(never, &[])));
     let mut specializer = Specializer {
         twins,
-        inliner: Inliner::new(module, &references, twins),
+        references: &references,
+        cleaner: C::new(module, &references, twins),
         interests: Interests::new(module, &references),
         types: TypeFacts::default(),
         copies: FxHashMap::default(),
@@ -68,7 +66,10 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let mut searched = SecondaryMap::<Func, bool>::new();
     while let Some(func) = work.pop() {
         if !std::mem::replace(&mut searched[func], true) {
-            let _ = (0..MAX_SEARCHES).find(|_| !specializer.search(module, context, func));
+            // Each search may inline copies, and so show more calls.
+            if context.repeats().all(|_| specializer.search(module, context, func)) {
+                context.ran_out_of_repeats(&module[func]);
+            }
             let Some(body) = &module[func].body else { continue };
             work.extend(body.blocks().rev().filter_map(|block| direct_callee(&body[block].terminator)));
         }
@@ -91,9 +92,10 @@ struct Lineage {
     request: Request,
 }
 
-struct Specializer {
+struct Specializer<'a, C> {
     twins: Twins,
-    inliner: Inliner,
+    references: &'a References,
+    cleaner: C,
     interests: Interests,
     types: TypeFacts,
     /// The copy for each request, unless it turned out not to pay.
@@ -104,11 +106,11 @@ struct Specializer {
     is_first_run: bool,
 }
 
-impl Specializer {
+impl<C: Cleaner> Specializer<'_, C> {
     /// Sends the calls of `caller` to copies, and says whether any went.
     fn search(&mut self, module: &mut Module, context: &mut Context, caller: Func) -> bool {
         let mut chosen = Vec::new();
-        for (is_counted, candidate) in self.candidates(module, caller) {
+        for (is_counted, candidate) in self.candidates(module, context, caller) {
             let copy = match self.copies.get(&candidate.request) {
                 Some(&copy) => copy,
                 None => self.copy(module, context, caller, &candidate, is_counted),
@@ -119,13 +121,13 @@ impl Specializer {
             return false;
         }
         edit(module, caller, |_, body| chosen.into_iter().for_each(|(candidate, copy)| candidate.redirect(body, copy)));
-        self.inliner.refresh(module, context, caller);
+        self.cleaner.clean(module, context, caller);
         context.touch(caller);
         true
     }
 
     /// The calls that could go to a copy, and whether a new one would count against `clones`. See Note: growth.
-    fn candidates(&mut self, module: &Module, caller: Func) -> Vec<(bool, Candidate)> {
+    fn candidates(&mut self, module: &Module, context: &mut Context, caller: Func) -> Vec<(bool, Candidate)> {
         let Some(body) = &module[caller].body else { return Vec::new() };
         let is_promising = |callee: Func| !module[callee].attributes.cold && self.interests.has_any(callee);
         let blocks: Vec<_> =
@@ -138,28 +140,26 @@ impl Specializer {
         let uses = count_uses(body);
         let mut candidates = Vec::new();
         for block in blocks {
-            let read = |types: &mut TypeFacts, earlier| {
-                Candidate::read(
-                    Reader {
-                        module,
-                        body,
-                        known: &known,
-                        interests: &self.interests,
-                        types,
-                        block,
-                        enters_recursive_types: self.is_first_run,
-                        visits_left: MAX_CALL_VISITS,
-                    },
-                    &uses,
-                    earlier,
-                )
-            };
             let mut types = std::mem::take(&mut self.types);
-            if let Some(candidate) = read(&mut types, None) {
+            let mut reader = Reader {
+                module,
+                body,
+                known: &known,
+                interests: &self.interests,
+                types: &mut types,
+                block,
+                enters_recursive_types: self.is_first_run,
+                visits_left: 0,
+                was_cut_short: false,
+            };
+            if let Some(candidate) = Candidate::read(&mut reader, &uses, None) {
                 match self.outgrown(caller, &candidate.request) {
                     None => candidates.push((!candidate.request.knows_code(), candidate)),
-                    earlier => candidates.extend(read(&mut types, earlier).map(|candidate| (true, candidate))),
+                    earlier => candidates.extend(Candidate::read(&mut reader, &uses, earlier).map(|it| (true, it))),
                 }
+            }
+            if reader.was_cut_short {
+                context.missed(&module[caller], body[block].loc, pattern::cut_short());
             }
             self.types = types;
         }
@@ -218,8 +218,8 @@ impl Specializer {
             return None;
         }
         let copy = module.add_function(request.instantiate(module, &module[origin].name, self.twins));
-        self.inliner.adopt(copy, request.callee);
-        self.inliner.refresh(module, context, copy);
+        self.cleaner.adopt(copy, request.callee);
+        self.cleaner.clean(module, context, copy);
         let after = module[copy].body.as_ref().map_or(0, size);
         let is_cheap = after <= SMALL_COPY || after * SHED_PART <= before * (SHED_PART - 1);
         let pays = request.knows_code() || request.saves_allocation() || is_cheap;
@@ -239,7 +239,7 @@ impl Specializer {
         self.lineages[copy] = Some(Lineage { origin, parent: caller, request: request.clone() });
         self.counted[origin] += usize::from(is_counted);
         self.interests.update(module, copy);
-        if self.inliner.is_recursive(copy) {
+        if self.references.breaks_cycle(origin) {
             // It does not call itself until it has been searched, so a further copy might only peel it.
             self.interests.forget_params(copy);
         }

@@ -5,13 +5,17 @@ use groat_ir::{Block, Body, ConstKind, Constant, Literal, Module, Op, Type, Valu
 use super::interest::{Interest, Interests};
 use crate::analysis::{Construction, Known, TypeFacts};
 
-/// How many values are looked at in one argument, and how deep.
+/// How many values are looked at in one argument, and how deep. Values share parts, so a whole one may be exponential.
 const MAX_VISITS: usize = 512;
 const MAX_DEPTH: usize = 24;
 
 /// How many are looked at in all the arguments of a call. A copy has a parameter for each part, and would otherwise
 /// multiply them at each step of a recursion.
 pub(super) const MAX_CALL_VISITS: usize = 2 * MAX_VISITS;
+
+pub(super) fn cut_short() -> String {
+    format!("no copy knows more of an argument than {MAX_VISITS} values, nested {MAX_DEPTH} deep")
+}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Pattern {
@@ -85,6 +89,8 @@ pub(super) struct Reader<'a> {
     /// Whether constructors of recursive types count. Each run in which they do could peel one more off a list.
     pub(super) enters_recursive_types: bool,
     pub(super) visits_left: usize,
+    /// Whether a limit hid something that the callee has an interest in.
+    pub(super) was_cut_short: bool,
 }
 
 /// The state of the walk over one argument.
@@ -111,7 +117,11 @@ impl Reader<'_> {
         let is_spent = walk.visits_left == 0;
         walk.visits_left -= usize::from(!is_spent);
         let pattern = match self.module.as_literal(value) {
-            _ if is_spent || walk.enclosing.len() == MAX_DEPTH || interest == Interest::default() => None,
+            _ if interest == Interest::default() => None,
+            _ if is_spent || walk.enclosing.len() == MAX_DEPTH => {
+                self.was_cut_short = true;
+                None
+            }
             Some(literal) => {
                 // A captured number is often a counter, and seldom worth a copy of its own.
                 let is_captured = walk.enclosing.iter().any(|(_, op, _)| matches!(op, Op::Closure(_)));

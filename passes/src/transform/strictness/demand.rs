@@ -17,10 +17,7 @@ use super::Binding;
 use super::effects::Latent;
 use crate::analysis::Effects;
 use crate::analysis::flow::{Class, Flow};
-use crate::context::Context;
-
-/// How many instructions and blocks are searched for the forces of one binding.
-const LONGEST_SEARCH: usize = 500;
+use crate::context::{Budgets, Context};
 
 /// Why a binding is not strict.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +43,7 @@ struct Entry {
 pub(super) struct Demand(IndexMap<Binding, Entry, FxBuildHasher>);
 
 impl Demand {
-    pub(super) fn new(module: &Module, flow: &Flow) -> Self {
+    pub(super) fn new(module: &Module, budgets: &Budgets, flow: &Flow) -> Self {
         let mut bindings = IndexMap::default();
         for (func, body) in flow.bodies(module) {
             let mut add = |local: Local, start, made, doubt| {
@@ -70,13 +67,13 @@ impl Demand {
         }
         let (mut demand, latent) = (Self(bindings), Latent::new(module, flow));
         for assumed in [false, true] {
-            demand.solve(module, flow, &latent, assumed);
+            demand.solve(module, flow, &latent, assumed, budgets.search_length);
         }
         demand
     }
 
     /// Finds the bindings that may be assumed strict, or else the others. Each changes its answer at most once.
-    fn solve(&mut self, module: &Module, flow: &Flow, latent: &Latent, assumed: bool) {
+    fn solve(&mut self, module: &Module, flow: &Flow, latent: &Latent, assumed: bool, fuel: usize) {
         let takes_part = |(&(func, local), entry): (&Binding, &Entry)| {
             entry.doubt != Some(Doubt::Cyclic)
                 && latent.barrier(flow.local(func, local)).any(Effects::DIVERGES) != assumed
@@ -89,7 +86,7 @@ impl Demand {
             let Some(body) = &module[func].body else { continue };
             let (class, start, asked) = (flow.local(func, thunk), entry.start, Vec::new());
             let mut search = Search { module, flow, latent, demand: self, func, body, thunk, class, asked };
-            let doubt = search.run(start).err();
+            let doubt = search.run(start, fuel).err();
             search.asked.into_iter().for_each(|other| self.0[other].dependents.push(index));
             self.0[index].doubt = doubt;
             if doubt.is_none() != assumed {
@@ -123,7 +120,7 @@ impl Demand {
                 Doubt::Bulky => {
                     "its value may be large, and would stay alive during a call that comes before the force"
                 }
-                Doubt::Far => "it is forced too far from where it is made",
+                Doubt::Far => "any force is further from where it is made than the budget `search-length`",
                 Doubt::Cyclic => "it is part of a `rec` group",
             };
             let cheap = "it is not known to be total and within the budget `speculation-size`";
@@ -146,10 +143,9 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn run(&mut self, start: (Block, usize)) -> Result<(), Doubt> {
+    fn run(&mut self, start: (Block, usize), mut fuel: usize) -> Result<(), Doubt> {
         let body = self.body;
         let (mut work, mut seen) = (vec![start], FxHashSet::default());
-        let mut fuel = LONGEST_SEARCH;
         let mut spend = || fuel.checked_sub(1).map(|left| fuel = left).ok_or(Doubt::Far);
         'paths: while let Some((block, first)) = work.pop() {
             for inst in &body[block].insts[first..] {

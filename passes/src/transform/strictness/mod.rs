@@ -30,30 +30,33 @@ use crate::analysis::flow::{Class, Flow, any_local};
 use crate::context::{Budgets, Context};
 use crate::edit::retype::{Change, Plan, retype};
 use crate::edit::{Cursor, edit, normalize};
-use crate::transform::simplify::settle;
+use crate::transform::simplify::repeat;
 use cheap::Evaluated;
 use demand::Demand;
 use handover::Handover;
 
-/// Evaluating one thunk early can clear the way for the next, so this bounds how many such steps one run takes.
-const ROUNDS: usize = 12;
-
+/// Evaluating one thunk early can clear the way for the next.
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
-    for _ in 0..ROUNDS {
-        if !any_local(module, |ty| matches!(module.kind(ty), TypeKind::Lazy(_))) {
-            return;
-        }
-        once::call_in_place(module, context);
-        let facts = Facts::new(module, context.budgets());
-        if evaluate_early(module, context, &facts) {
-            // A cheap thunk may allocate only because its own cell goes, so nothing may come between the two steps.
-            unwrap_ready(module, context, &Flow::new(module));
-        } else if !unwrap_ready(module, context, &facts.flow) && !by_value::pass(module, context, &facts) {
-            facts.demand.explain(module, context);
-            return explain_ready(module, context);
-        }
-        settle(module, context);
+    repeat(module, context, step);
+}
+
+fn step(module: &mut Module, context: &mut Context) -> bool {
+    if !any_local(module, |ty| matches!(module.kind(ty), TypeKind::Lazy(_))) {
+        return false;
     }
+    once::call_in_place(module, context);
+    let facts = Facts::new(module, context.budgets());
+    if evaluate_early(module, context, &facts) {
+        // A cheap thunk may allocate only because its own cell goes, so nothing may come between the two steps.
+        unwrap_ready(module, context, &Flow::new(module));
+        return true;
+    }
+    let changed = unwrap_ready(module, context, &facts.flow) || by_value::pass(module, context, &facts);
+    if !changed {
+        facts.demand.explain(module, context);
+        explain_ready(module, context);
+    }
+    changed
 }
 
 fn explain_ready(module: &Module, context: &mut Context) {
@@ -79,7 +82,8 @@ struct Facts {
 impl Facts {
     fn new(module: &Module, budgets: &Budgets) -> Self {
         let (flow, handover) = (Flow::new(module), Handover::new(module));
-        let (demand, evaluated) = (Demand::new(module, &flow), Evaluated::new(module, budgets, &flow, &handover));
+        let (demand, evaluated) =
+            (Demand::new(module, budgets, &flow), Evaluated::new(module, budgets, &flow, &handover));
         Self { flow, handover, demand, evaluated }
     }
 }

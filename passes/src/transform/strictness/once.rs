@@ -8,13 +8,10 @@ use crate::analysis::{count_uses, functions};
 use crate::context::Context;
 use crate::edit::edit;
 
-/// How many blocks may lie between a thunk and its forces.
-const LARGEST_REGION: usize = 256;
-
 /// Keeps normal form.
 pub(super) fn call_in_place(module: &mut Module, context: &mut Context) {
     for func in functions(module) {
-        let locs = edit(module, func, |_, body| rewrite(body));
+        let locs = edit(module, func, |_, body| rewrite(body, context.budgets().search_length));
         for &loc in &locs {
             context.done(&module[func], loc, "made this thunk a call where it is forced");
             context.touch(func);
@@ -22,7 +19,7 @@ pub(super) fn call_in_place(module: &mut Module, context: &mut Context) {
     }
 }
 
-fn rewrite(body: &mut Body) -> Vec<groat_ir::Loc> {
+fn rewrite(body: &mut Body, reach: usize) -> Vec<groat_ir::Loc> {
     if !body.insts().any(|inst| matches!(inst.op, Op::Lazy(..))) {
         return Vec::new();
     }
@@ -36,7 +33,8 @@ fn rewrite(body: &mut Body) -> Vec<groat_ir::Loc> {
     }
     let mut locs = Vec::new();
     for block in body.blocks() {
-        let is_once = |thunk: Local| uses[thunk] == forces[thunk].len() && are_exclusive(&cfg, block, &forces[thunk]);
+        let is_once =
+            |thunk: Local| uses[thunk] == forces[thunk].len() && are_exclusive(&cfg, block, &forces[thunk], reach);
         let thunks = body[block]
             .insts
             .extract_if(.., |inst| matches!(inst.op, Op::Lazy(..)) && inst.result.is_some_and(is_once));
@@ -54,12 +52,13 @@ fn rewrite(body: &mut Body) -> Vec<groat_ir::Loc> {
 }
 
 /// Whether each path from one of the sorted blocks `forces` to another, or to itself, passes through `made`.
-fn are_exclusive(cfg: &Cfg, made: Block, forces: &[Block]) -> bool {
+/// It looks at no more than `reach` blocks.
+fn are_exclusive(cfg: &Cfg, made: Block, forces: &[Block], reach: usize) -> bool {
     let mut seen = FxHashSet::default();
     let mut work = forces.to_vec();
     while let Some(block) = work.pop() {
         for &before in cfg.predecessors(block).iter().filter(|_| block != made) {
-            if forces.binary_search(&before).is_ok() || seen.len() > LARGEST_REGION {
+            if forces.binary_search(&before).is_ok() || seen.len() > reach {
                 return false;
             }
             work.extend(seen.insert(before).then_some(before));

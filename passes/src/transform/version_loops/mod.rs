@@ -18,15 +18,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{Block, Body, Case, Cfg, CompareOp, Edge, Local, Module, Op, Terminator, Value, Values, repair_ssa};
+use groat_ir::{
+    Block, Body, Case, Cfg, CompareOp, Edge, Func, Local, Module, Op, Terminator, Value, Values, repair_ssa,
+};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use crate::analysis::{Known, Loop, Loops, block_size, functions, size};
+use crate::analysis::{Known, Loop, Loops, functions, size};
 use crate::context::Context;
-use crate::edit::{edit, jump};
+use crate::edit::{afford_versions, copy_blocks, edit, jump, loop_size};
 
-/// How many copies of one join may assume something.
+/// How many copies of one join may assume something: enough for two variables with two cases each.
 const MAX_VERSIONS: usize = 4;
 
 /// Cases by local, in the order of the locals.
@@ -34,49 +36,50 @@ type Cases = Vec<(Local, Case)>;
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     for func in functions(module) {
-        let changed = edit(module, func, |module, body| {
-            if !body.blocks().any(|block| matches!(body[block].terminator, Terminator::Match { .. })) {
-                return false;
-            }
-            let cfg = Cfg::new(body);
-            let (loops, known) = (Loops::new(&cfg), Known::new(module, body, &cfg));
-            let (mut total, mut changed) = (size(body), false);
-            let mut is_covered = SecondaryMap::<Loop, bool>::new();
-            for this in loops.inside_out().rev() {
-                is_covered[this] = loops.parent(this).is_some_and(|parent| is_covered[parent]);
-                if is_covered[this] || loops.blocks(this).len() > context.budgets().clone_size {
-                    continue;
-                }
-                let versions = Versions::plan(body, &cfg, &known, &loops, this);
-                is_covered[this] = true;
-                if !versions.decides_a_match(body) {
-                    continue;
-                }
-                let before: usize = loops.blocks(this).iter().map(|&block| block_size(&body[block])).sum();
-                let growth = versions.size(body).saturating_sub(before);
-                let (budgets, loc) = (context.budgets(), body[loops.header(this)].loc);
-                if before <= budgets.clone_size && total + growth <= budgets.function_size && context.spend(growth) {
-                    context.done(&module[func], loc, "copied the loop for the cases of its variables");
-                    versions.emit(module, body);
-                    (total, changed) = (total + growth, true);
-                } else {
-                    context.missed(
-                        &module[func],
-                        loc,
-                        "the loop is not copied: `clone-size`, `function-size` or `growth` forbids it",
-                    );
-                    is_covered[this] = false;
-                }
-            }
-            if changed {
-                repair_ssa(body);
-            }
-            changed
-        });
-        if changed {
+        if edit(module, func, |module, body| version_loops(module, context, func, body)) {
             context.touch(func);
         }
     }
+}
+
+/// Versions the outermost loops that the budgets allow, and says whether there were any.
+fn version_loops(module: &Module, context: &mut Context, func: Func, body: &mut Body) -> bool {
+    if !body.blocks().any(|block| matches!(body[block].terminator, Terminator::Match { .. })) {
+        return false;
+    }
+    let cfg = Cfg::new(body);
+    let (loops, known) = (Loops::new(&cfg), Known::new(module, body, &cfg));
+    let (mut total, mut changed) = (size(body), false);
+    let mut is_covered = SecondaryMap::<Loop, bool>::new();
+    for this in loops.inside_out().rev() {
+        let (blocks, loc) = (loops.blocks(this), body[loops.header(this)].loc);
+        is_covered[this] = loops.parent(this).is_some_and(|parent| is_covered[parent]);
+        if is_covered[this] || blocks.len() > context.budgets().clone_size {
+            continue;
+        }
+        let versions = Versions::plan(body, &cfg, &known, &loops, this);
+        is_covered[this] = true;
+        if !versions.decides_a_match(body) {
+            continue;
+        }
+        let growth = loop_size(body, versions.originals()).saturating_sub(loop_size(body, blocks));
+        let verdict = match total + growth <= context.budgets().function_size {
+            true => afford_versions(context, body, blocks, growth),
+            false => Err("its function would be too large; raise `function-size`"),
+        };
+        if let Err(reason) = verdict {
+            context.missed(&module[func], loc, format!("the loop is not copied: {reason}"));
+            is_covered[this] = false;
+            continue;
+        }
+        context.done(&module[func], loc, "copied the loop for the cases of its variables");
+        versions.emit(module, body);
+        (total, changed) = (total + growth, true);
+    }
+    if changed {
+        repair_ssa(body);
+    }
+    changed
 }
 
 /// An edge whose target has yet to be chosen: its unlikelihood, the copy that it leaves (if any), its block and index.
@@ -187,8 +190,8 @@ impl<'a> Versions<'a> {
         (0..self.copies.len()).any(|copy| self.decided(body, copy).is_some())
     }
 
-    fn size(&self, body: &Body) -> usize {
-        self.copies.iter().map(|&(block, _)| block_size(&body[block])).sum()
+    fn originals(&self) -> impl Iterator<Item = &Block> {
+        self.copies.iter().map(|(block, _)| block)
     }
 
     /// Adds the copies, without renaming. The fields of each known case are variables too.
@@ -202,10 +205,8 @@ impl<'a> Versions<'a> {
                 .clone()
         };
         let values = |locals: Vec<Local>| locals.into_iter().map(Value::Local);
-        let mut blocks = Vec::new();
-        for (copy, &(original, _)) in self.copies.iter().enumerate() {
-            let block = body.add_block();
-            body[block] = body[original].clone();
+        let blocks = copy_blocks(body, self.originals());
+        for (copy, (&original, &block)) in self.originals().zip(&blocks).enumerate() {
             if let (Some(index), Terminator::Match { value, arms, .. }) =
                 (self.decided(body, copy), &body[original].terminator)
             {
@@ -214,7 +215,6 @@ impl<'a> Versions<'a> {
                 let fields = local.zip(arm).map(|(local, case)| fields_of(body, local, case));
                 body[block].terminator = jump(target, values(fields.unwrap_or_default()));
             }
-            blocks.push(block);
         }
         for &((from, original, index), copy) in &self.targets {
             let (source, target) = (from.map_or(original, |from| blocks[from]), self.copies[copy].0);

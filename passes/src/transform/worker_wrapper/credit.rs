@@ -20,9 +20,17 @@ use super::plan::{Plan, Shape};
 use super::slots::{Slot, Slots};
 use super::traffic::{Arrival, Origin, Sender, Tracked, Traffic, Use};
 use crate::analysis::TypeFacts;
+use crate::context::Context;
 
 /// Withdraws the shapes that would not pay, and decides how the rest are paid for.
-pub(super) fn settle(module: &Module, slots: &Slots, traffic: &Traffic, types: &mut TypeFacts, plan: &mut Plan) {
+pub(super) fn settle(
+    module: &Module,
+    context: &mut Context,
+    slots: &Slots,
+    traffic: &Traffic,
+    types: &mut TypeFacts,
+    plan: &mut Plan,
+) {
     let (values, shapes) = (&traffic.values, plan.shapes.clone());
     let needs_whole = |usage: Use| usage == Use::Needs || matches!(usage, Use::Flows(to) if shapes[to] == Shape::Whole);
     let is_needed = |value: Tracked| values[value].uses.iter().any(|&(_, usage)| needs_whole(usage));
@@ -36,7 +44,12 @@ pub(super) fn settle(module: &Module, slots: &Slots, traffic: &Traffic, types: &
             && let (Some(body), Some(cfg)) = (&module[data.func].body, &traffic.cfgs[data.func])
         {
             let needs: Vec<Block> = data.uses.iter().filter(|used| spends(used.1)).map(|used| used.0).collect();
-            demands[value] = demand(body, cfg, data.block, &needs);
+            let found = demand(body, cfg, data.block, &needs, context.budgets().search_length);
+            if let (None, Origin::Built(loc)) = (found, data.origin) {
+                let message = "this is built at once: it is needed further away than the budget `search-length`";
+                context.missed(&module[data.func], loc, message);
+            }
+            demands[value] = found.unwrap_or(Demand::Many);
         }
     }
     let is_linear = |value: Tracked| demands[value] != Demand::Many;

@@ -10,7 +10,8 @@ use super::traffic::{Arrival, Origin, Sender, TrackedData, Traffic};
 use crate::analysis::{Graph, TypeFacts};
 use crate::context::Context;
 
-/// A list of parameters or results may grow to this many times the width allowed for one value.
+/// A list of parameters or results may grow to this many times the width allowed for one value. Past that, most
+/// of them would travel through memory anyway.
 const VALUES_PER_LIST: usize = 4;
 
 /// What takes a slot's place.
@@ -94,7 +95,7 @@ impl Plan {
         let (types, plan, refusals) = Default::default();
         let mut planner = Planner { module, slots, traffic: Traffic::new(module, slots), types, plan, refusals };
         planner.propose(context.budgets().unboxed_width);
-        credit::settle(module, slots, &planner.traffic, &mut planner.types, &mut planner.plan);
+        credit::settle(module, context, slots, &planner.traffic, &mut planner.types, &mut planner.plan);
         for arrival in &planner.traffic.arrivals {
             if let (Sender::Tracked(value), Some(reason)) = (arrival.sender, planner.refusals[arrival.slot])
                 && let TrackedData { func, origin: Origin::Built(loc), .. } = planner.traffic.values[value]

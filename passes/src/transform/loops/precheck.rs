@@ -9,12 +9,14 @@ use super::Remarks;
 use super::checks::{self, Settled, Verdict};
 use super::guard::Guard;
 use super::hoist::preheader;
-use crate::analysis::{Effects, Kind, Loop, Loops, Place, Ranges, Relation, block_size};
+use crate::analysis::{Effects, Kind, Loop, Loops, Place, Ranges, Relation};
 use crate::context::Context;
-use crate::edit::Cursor;
+use crate::edit::{Cursor, afford_versions, copy_blocks, loop_size};
 
 /// A check must be at least this share of a loop, or its removal would not be noticed.
 const SIZE_PER_CHECK: usize = 40;
+
+/// A guard runs each time that its loop starts, and more comparisons than this would outweigh a short loop.
 const MAX_GUARD: usize = 16;
 
 struct Check {
@@ -72,19 +74,18 @@ impl Planner<'_> {
                 None => {}
             }
         }
-        let size: usize = blocks.iter().map(|&block| block_size(&self.body[block])).sum();
-        let refusal = match () {
-            () if version.removed.is_empty() => return None,
-            () if !self.may_copy || size > version.removed.len() * SIZE_PER_CHECK => {
-                "a copy of the loop would gain little"
-            }
-            () if size > context.budgets().clone_size => "the loop is too large to copy; raise `clone-size`",
-            () if !context.spend(size + version.guard.size()) => "the module may grow no more; raise `growth`",
-            () => {
-                let done = |check: &Check| (check.loc, format!("{} is made once, before the loop", check.noun()));
-                remarks.done.extend(version.removed.iter().map(done));
-                return Some(version);
-            }
+        if version.removed.is_empty() {
+            return None;
+        }
+        let size = loop_size(self.body, blocks);
+        let verdict = match self.may_copy && size <= version.removed.len() * SIZE_PER_CHECK {
+            true => afford_versions(context, self.body, blocks, size + version.guard.size()),
+            false => Err("a copy of the loop would gain little"),
+        };
+        let Err(refusal) = verdict else {
+            let done = |check: &Check| (check.loc, format!("{} is made once, before the loop", check.noun()));
+            remarks.done.extend(version.removed.iter().map(done));
+            return Some(version);
         };
         version.removed.iter().for_each(|check| stays(check, refusal));
         None
@@ -135,11 +136,13 @@ impl Check {
 /// Adds the header of each original loop to `fallbacks`.
 pub(super) fn apply(module: &Module, body: &mut Body, loops: &Loops, versions: &[Version], fallbacks: &mut Vec<Block>) {
     for Version { original, preheader, guard, removed } in versions {
-        let copies: FxHashMap<Block, Block> = loops.blocks(*original).iter().map(|&b| (b, body.add_block())).collect();
-        for block in loops.blocks(*original) {
-            let mut copy = body[*block].clone();
-            copy.terminator.edges_mut().for_each(|edge| edge.block = *copies.get(&edge.block).unwrap_or(&edge.block));
-            body[copies[block]] = copy;
+        let blocks = loops.blocks(*original);
+        let copies: FxHashMap<Block, Block> = blocks.iter().copied().zip(copy_blocks(body, blocks)).collect();
+        for copy in copies.values() {
+            body[*copy]
+                .terminator
+                .edges_mut()
+                .for_each(|edge| edge.block = *copies.get(&edge.block).unwrap_or(&edge.block));
         }
         for check in removed {
             checks::apply(module, body, Place { block: copies[&check.place.block], ..check.place }, check.verdict);
