@@ -11,7 +11,6 @@ mod cranelift;
 mod exports;
 mod library;
 #[cfg(any(feature = "c", feature = "cranelift"))]
-mod recursion;
 mod runtime;
 mod toolchain;
 

@@ -24,6 +24,14 @@ fn words_after(prefix: &str, file: &Path) -> Vec<String> {
 }
 
 #[test]
+fn a_pass_uses_no_other_but_simplify() {
+    for file in files(&Path::new(SOURCES).join("transform")) {
+        let used = [words_after("crate::transform::", &file), words_after("super::super::", &file)].concat();
+        assert!(used.iter().all(|pass| pass == "simplify"), "{} uses {used:?}", file.display());
+    }
+}
+
+#[test]
 fn each_layer_uses_only_those_below_it() {
     let mut modules = words_after("mod ", &Path::new(SOURCES).join("lib.rs"));
     // The toolkit only exports.

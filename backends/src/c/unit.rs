@@ -16,7 +16,6 @@ use super::function::define;
 use super::names::{Names, c_type, parameter_list, quoted, result_type, signed_type};
 use super::tails::Tails;
 use crate::Options;
-use crate::recursion::tree_calls;
 
 type Set<T> = IndexSet<T, FxBuildHasher>;
 
@@ -128,8 +127,6 @@ impl<'a> Unit<'a> {
             ref results => result_type(results),
         };
         let storage = match function.linkage {
-            // Without the hint, gcc inlines only a very small function into itself.
-            Linkage::Internal if tree_calls(func, function).is_some() => "static inline ",
             Linkage::Internal | Linkage::Entry => "static ",
             _ => "",
         };

@@ -61,7 +61,7 @@ pub(super) fn definitions(program: &Program) -> impl Iterator<Item = (Func, &Bod
 }
 
 /// The number of instructions and terminators.
-pub(super) fn size(body: &Body) -> usize {
+fn size(body: &Body) -> usize {
     body.blocks.values().map(|block| block.insts.len() + 1).sum()
 }
 

@@ -14,7 +14,7 @@ use groat_ir::{Body, Func, Module};
 pub use cursor::Cursor;
 pub(crate) use cursor::{assign, jump, unreachable};
 pub(crate) use normalize::{normalize, renumber};
-pub(crate) use splice::{splice, untail};
+pub(crate) use splice::{inline_call, splice, untail};
 pub(crate) use sweep::remove_unreachable_items;
 pub(crate) use threads::edit_each;
 pub(crate) use tidy::tidy;

@@ -30,6 +30,19 @@ pub(crate) fn splice(body: &mut Body, callee: &Body, continuation: &Continuation
     Block::new(first_block)
 }
 
+/// Replaces the call that ends `block` by a copy of `callee`. Code that has no location takes the call's.
+pub(crate) fn inline_call(body: &mut Body, block: Block, callee: &Body) {
+    if let Terminator::Call(call) = body[block].terminator.clone() {
+        let entry = splice(body, callee, &call.continuation);
+        body[block].terminator = super::jump(entry, call.args);
+        let loc = body[block].loc;
+        for copy in (entry.index()..body.blocks().len()).map(Block::new) {
+            body[copy].loc = body[copy].loc.or(loc);
+            body[copy].insts.iter_mut().for_each(|inst| inst.loc = inst.loc.or(loc));
+        }
+    }
+}
+
 /// Makes a terminator that would leave the function go to `next` or `handler` instead.
 fn redirect(terminator: &mut Terminator, next: &Edge, handler: Option<&Edge>) {
     match (&mut *terminator, handler) {

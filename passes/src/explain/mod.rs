@@ -12,7 +12,7 @@ mod tests;
 
 use cranelift_entity::SecondaryMap;
 use groat_ir::{Body, Case, Cfg, Diagnostic, Func, Inst, Laziness, Loc, Module, Op, Tag, TypeKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::calls::Calls;
 use self::flow::{Flow, Path};
@@ -106,8 +106,10 @@ pub fn explain(module: &Module, report: &Report, lowering: &LowerOptions) -> Res
         }
     }
     let place = |loc: Loc| (loc.file().map(|file| module.text(file)), loc.line(), loc.column());
-    allocations.sort_by_key(|allocation| (place(allocation.loc), allocation.func));
-    allocations.dedup();
+    allocations.sort_by_key(|allocation| (place(allocation.loc), allocation.func, allocation.chain.len()));
+    // The copies of one instruction in a function differ only in their paths, and the shortest serves.
+    let mut seen = FxHashSet::default();
+    allocations.retain(|it| seen.insert((it.func, it.loc, it.in_loop, it.object.clone(), it.message.clone())));
     Ok(allocations)
 }
 
@@ -202,7 +204,7 @@ impl Explainer<'_> {
             (_, TypeKind::Box(_)) => "worker-wrapper",
             _ => "escape",
         };
-        if self.report.runs().iter().all(|run| run.name != pass) {
+        if !self.report.is_unfinished && self.report.runs().iter().all(|run| run.name != pass) {
             return vec![format!("`{pass}` did not run; `-O2` runs it")];
         }
         if inst.op.is_constant() && !inst.rec && inst.args.iter().all(|arg| arg.constant().is_some()) {

@@ -4,7 +4,7 @@ use super::adapters::{Monomorphize, Transform};
 use super::{OptLevel, Pipeline};
 use crate::explain::outgrowth;
 use crate::transform::{
-    close, escape, flatten, inline, loops, simplify, specialize, strictness, version_loops, worker_wrapper,
+    close, escape, flatten, inline, loops, simplify, specialize, strictness, unroll, version_loops, worker_wrapper,
 };
 
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
@@ -17,7 +17,7 @@ pub(super) fn pipeline(level: OptLevel) -> Pipeline {
             .repeat(ROUND)
             .then(&[VERSION_LOOPS])
             .repeat(ROUND)
-            .then(&[LOOPS, OUTGROWTH]),
+            .then(&[LOOPS, UNROLL, OUTGROWTH]),
     }
 }
 
@@ -36,6 +36,7 @@ pub(super) const PASSES: &[Transform] = &[
     ESCAPE,
     FLATTEN,
     LOOPS,
+    UNROLL,
     OUTGROWTH,
 ];
 
@@ -99,6 +100,12 @@ const LOOPS: Transform = Transform {
     name: "loops",
     summary: "Removes checks by integer ranges or by one test before a loop, and forwards and hoists loads",
     steps: &[loops::run],
+};
+
+const UNROLL: Transform = Transform {
+    name: "unroll",
+    summary: "Inlines a function that calls itself in several places into itself",
+    steps: &[unroll::run],
 };
 
 const OUTGROWTH: Transform = Transform {

@@ -9,5 +9,6 @@ pub(crate) mod monomorphize;
 pub(crate) mod simplify;
 pub(crate) mod specialize;
 pub(crate) mod strictness;
+pub(crate) mod unroll;
 pub(crate) mod version_loops;
 pub(crate) mod worker_wrapper;

@@ -1,7 +1,7 @@
 //! Changes to optimized CLIF that give better machine code, and that Cranelift's optimizer would undo.
 
 mod layout;
-mod ranges;
+mod registers;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -20,7 +20,7 @@ pub(super) fn polish(context: &mut Context) {
             shift_and_add(&mut cursor, inst);
         }
     }
-    ranges::split_at_loops(context);
+    registers::split_at_loops(context);
     layout::orient_branches(context);
     // It holds the old order of the blocks.
     context.domtree.clear();

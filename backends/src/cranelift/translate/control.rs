@@ -6,7 +6,6 @@ use cranelift_frontend::Switch;
 use groat_passes::lowered::{Callee, Edge, Terminator, Value};
 
 use super::Translator;
-use super::recursion::block_args;
 use crate::cranelift::target::WORD;
 
 /// Up to this many tests in a row are quicker than a jump through a table.
@@ -30,7 +29,7 @@ impl<'a> Translator<'a> {
             Terminator::Switch(subject, arms, default) => self.search_arms(*subject, arms, default),
             Terminator::Return(results) => {
                 let results = self.values(results);
-                self.leave(&results);
+                self.builder.ins().return_(&results);
             }
             Terminator::TailCall(callee, args) => self.tail_call(*callee, args),
             Terminator::Unreachable => {
@@ -39,20 +38,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn leave(&mut self, results: &[ir::Value]) {
-        match self.expansion.exit {
-            Some(exit) => self.builder.ins().jump(exit, &block_args(results)),
-            None => self.builder.ins().return_(results),
-        };
-    }
-
     fn tail_call(&mut self, callee: Callee, args: &[Value]) {
         let results = &self.program.functions[self.func].signature.results;
-        // An inlined copy stands for a call that was not a tail call, so this one may take its frame.
-        if self.expansion.exit.is_some() {
-            let results = self.call_other(callee, args, results.clone());
-            return self.leave(&results);
-        }
         let passed = self.values(args);
         match callee {
             Callee::Direct(func) => {
@@ -72,10 +59,7 @@ impl<'a> Translator<'a> {
     }
 
     fn edge(&mut self, edge: &Edge) -> (ir::Block, Vec<BlockArg>) {
-        match self.expansion.blocks[edge.block].expand() {
-            Some(block) => (block, block_args(&self.values(&edge.args))),
-            None => (self.expansion.fallback.expect("a copy that leaves blocks out has a fallback"), Vec::new()),
-        }
+        (self.blocks[edge.block].unwrap(), edge.args.iter().map(|&arg| self.value(arg).into()).collect())
     }
 
     fn test_arms(&mut self, subject: Value, arms: &[(u64, Edge)], default: &Edge) {

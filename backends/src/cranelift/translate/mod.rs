@@ -4,7 +4,6 @@ mod arithmetic;
 mod control;
 mod memory;
 mod overflow;
-mod recursion;
 mod select;
 
 use cranelift_codegen::ir::{self, InstBuilder};
@@ -17,7 +16,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::memory::Regions;
 use self::overflow::Operation;
-use self::recursion::Recursion;
 use super::symbol::Symbol;
 use super::target::{Target, WORD, internal_signature, machine_type};
 
@@ -37,7 +35,6 @@ pub(super) fn translate(
             .edges()
             .for_each(|edge| predecessors[edge.block] = (predecessors[edge.block].0 + 1, Some(block)));
     }
-    let optimizes = target.optimizer.is_some();
     let mut translator = Translator {
         program,
         target,
@@ -50,12 +47,12 @@ pub(super) fn translate(
         predecessors,
         indices: select::indices(body),
         tested: overflow::tested_operations(body),
-        recursion: if optimizes { Recursion::plan(func, &program.functions[func], body) } else { Recursion::default() },
-        expansion: Expansion::default(),
+        blocks: SecondaryMap::new(),
+        locals: FxHashMap::default(),
+        current: None,
+        overflowing: FxHashMap::default(),
     };
-    let mut outermost = Expansion::default();
-    body.blocks.keys().for_each(|block| translator.declare_block(&mut outermost, block));
-    translator.expansion = outermost;
+    body.blocks.keys().for_each(|block| translator.declare_block(block));
     translator.translate_blocks();
     translator.builder.seal_all_blocks();
     translator.builder.finalize(target.isa.frontend_config());
@@ -75,19 +72,7 @@ struct Translator<'a> {
     indices: FxHashSet<Local>,
     /// The operations whose overflow the body tests.
     tested: FxHashSet<Operation>,
-    recursion: Recursion,
-    expansion: Expansion,
-}
-
-/// The copy of the body that is being translated: the function itself, or one that [`recursion`] inlines.
-#[derive(Default)]
-struct Expansion {
-    /// How many copies are around it.
-    depth: u32,
-    /// Where an inlined copy returns to.
-    exit: Option<ir::Block>,
-    /// Where an edge goes if its block is not in the copy.
-    fallback: Option<ir::Block>,
+    /// A block that has been folded into its predecessor has none.
     blocks: SecondaryMap<Block, PackedOption<ir::Block>>,
     locals: FxHashMap<Local, ir::Value>,
     current: Option<Block>,
@@ -96,22 +81,22 @@ struct Expansion {
 }
 
 impl Translator<'_> {
-    fn declare_block(&mut self, expansion: &mut Expansion, block: Block) {
+    fn declare_block(&mut self, block: Block) {
         let (data, clif) = (&self.body.blocks[block], self.builder.create_block());
         if data.cold && block != Block::ENTRY {
             self.builder.set_cold_block(clif);
         }
         for &param in &data.params {
             let ty = machine_type(self.body.locals[param].scalar);
-            expansion.locals.insert(param, self.builder.append_block_param(clif, ty));
+            self.locals.insert(param, self.builder.append_block_param(clif, ty));
         }
-        expansion.blocks[block] = clif.into();
+        self.blocks[block] = clif.into();
     }
 
     fn translate_blocks(&mut self) {
         for (block, data) in self.body.blocks.iter() {
-            let Some(clif) = self.expansion.blocks[block].expand() else { continue };
-            self.expansion.current = Some(block);
+            let Some(clif) = self.blocks[block].expand() else { continue };
+            self.current = Some(block);
             self.builder.switch_to_block(clif);
             data.insts.iter().for_each(|inst| self.instruction(inst));
             self.terminator(&data.terminator);
@@ -175,36 +160,23 @@ impl Translator<'_> {
             Op::Allocate { bytes, kind } => self.allocate(bytes, kind),
             Op::Call(callee, ref args) => return self.call(callee, args, inst.results()),
         };
-        self.expansion.locals.insert(inst.results()[0], result);
+        self.locals.insert(inst.results()[0], result);
     }
 
     fn call(&mut self, callee: Callee, args: &[Value], results: &[Local]) {
-        let values = match callee {
-            Callee::Direct(func) if func == self.func => {
-                let args = self.values(args);
-                self.call_self(&args)
-            }
-            _ => self.call_other(callee, args, results.iter().map(|&result| self.body.locals[result].scalar).collect()),
-        };
-        self.expansion.locals.extend(results.iter().copied().zip(values));
-    }
-
-    fn call_other(&mut self, callee: Callee, args: &[Value], results: Vec<Scalar>) -> Vec<ir::Value> {
         let passed = self.values(args);
-        match callee {
-            Callee::Direct(func) => self.call_direct(func, &passed),
-            Callee::Indirect(code) => {
-                let (signature, code) = (self.indirect_signature(args, &results), self.value(code));
-                let call = self.builder.ins().call_indirect(signature, code, &passed);
-                self.builder.inst_results(call).to_vec()
+        let call = match callee {
+            Callee::Direct(func) => {
+                let callee = self.function(func);
+                self.builder.ins().call(callee, &passed)
             }
-        }
-    }
-
-    fn call_direct(&mut self, func: Func, args: &[ir::Value]) -> Vec<ir::Value> {
-        let callee = self.function(func);
-        let call = self.builder.ins().call(callee, args);
-        self.builder.inst_results(call).to_vec()
+            Callee::Indirect(code) => {
+                let scalars: Vec<_> = results.iter().map(|&result| self.body.locals[result].scalar).collect();
+                let (signature, code) = (self.indirect_signature(args, &scalars), self.value(code));
+                self.builder.ins().call_indirect(signature, code, &passed)
+            }
+        };
+        self.locals.extend(results.iter().copied().zip(self.builder.inst_results(call).iter().copied()));
     }
 
     fn indirect_signature(&mut self, args: &[Value], results: &[Scalar]) -> ir::SigRef {
@@ -214,7 +186,7 @@ impl Translator<'_> {
 
     fn value(&mut self, value: Value) -> ir::Value {
         match value {
-            Value::Local(local) => self.expansion.locals[&local],
+            Value::Local(local) => self.locals[&local],
             Value::Bits(scalar, bits) => arithmetic::constant(&mut self.builder, scalar, bits),
             Value::Data(data, 0) => self.address_of(Symbol::Data(data)),
             // An addition folds into the access that uses it, which a symbol's own offset does not.

@@ -28,8 +28,8 @@ pub(super) fn tested_operations(body: &Body) -> FxHashSet<Operation> {
 impl Translator<'_> {
     /// The result of an operation, and whether it overflowed.
     pub(super) fn overflowing(&mut self, operation: Operation) -> (ir::Value, ir::Value) {
-        let here = self.expansion.current;
-        if let Some(&(block, pair)) = self.expansion.overflowing.get(&operation)
+        let here = self.current;
+        if let Some(&(block, pair)) = self.overflowing.get(&operation)
             && (block == here || block == here.and_then(|here| self.sole_predecessor(here)))
         {
             return pair;
@@ -49,7 +49,7 @@ impl Translator<'_> {
             (BinaryOp::Sub, _) => self.builder.ins().ssub_overflow(x, y),
             _ => self.builder.ins().smul_overflow(x, y),
         };
-        self.expansion.overflowing.insert(operation, (here, pair));
+        self.overflowing.insert(operation, (here, pair));
         pair
     }
 }

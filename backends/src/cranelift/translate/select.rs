@@ -23,7 +23,7 @@ impl<'a> Translator<'a> {
     /// Ends the block without a branch, if the edges meet at once and differ in one integer.
     pub(super) fn select_edges(&mut self, condition: ir::Value, then: &'a Edge, otherwise: &'a Edge) -> bool {
         let ((then_insts, yes), (otherwise_insts, no)) = (self.arm(then), self.arm(otherwise));
-        let Some(join) = self.expansion.blocks[yes.block].expand().filter(|_| yes.block == no.block) else {
+        let Some(join) = self.blocks[yes.block].expand().filter(|_| yes.block == no.block) else {
             return false;
         };
         let params = self.body.blocks[yes.block].params.iter().zip(yes.args.iter().zip(&no.args));
@@ -36,7 +36,7 @@ impl<'a> Translator<'a> {
         }
 
         for arm in [then, otherwise].into_iter().filter(|arm| arm.block != yes.block) {
-            self.expansion.blocks[arm.block] = None.into();
+            self.blocks[arm.block] = None.into();
         }
         then_insts.iter().chain(otherwise_insts).for_each(|inst| self.instruction(inst));
         let mut args = Vec::<BlockArg>::new();

@@ -9,19 +9,17 @@
 //!
 //! [Small](small) functions are copied to every call, from the leaves up. A function that is only reached by tail
 //! calls from one other [becomes blocks](contify) of it. A function with [one call](single) left moves there. A function at which
-//! a cycle of mentions was entered is never copied, so recursion is not unrolled. Nor does a recursion take in code that
+//! a cycle of mentions was entered is never copied, so recursion is left to `unroll`. Nor does a recursion take in code that
 //! needs a large stack frame: see Note: frames.
 
 pub(crate) mod contify;
 pub(crate) mod single;
 pub(crate) mod small;
 
-use cranelift_entity::EntityRef;
-use groat_ir::{Block, Body, Cfg, Func, Function, Inlining, Loc, Module, Terminator};
+use groat_ir::{Body, Cfg, Func, Function, Inlining, Loc, Module};
 
 use crate::analysis::{Effects, Loops, Summaries};
 use crate::context::Context;
-use crate::edit::{jump, splice};
 
 /// Whether a function's attributes let it lose its identity. One that is `noalloc` keeps it until it has earned that.
 fn may_dissolve(module: &Module, summaries: &Summaries, func: Func) -> bool {
@@ -38,19 +36,6 @@ fn refuse_frame(module: &Module, context: &mut Context, caller: Func, loc: Loc, 
         loc,
         format!("`@{name}` is not inlined: a recursion's frame would outgrow {limit}"),
     );
-}
-
-/// Replaces the call that ends `block` by a copy of `callee`. Code that has no location takes the call's.
-fn inline_call(body: &mut Body, block: Block, callee: &Body) {
-    if let Terminator::Call(call) = body[block].terminator.clone() {
-        let entry = splice(body, callee, &call.continuation);
-        body[block].terminator = jump(entry, call.args);
-        let loc = body[block].loc;
-        for copy in (entry.index()..body.blocks().len()).map(Block::new) {
-            body[copy].loc = body[copy].loc.or(loc);
-            body[copy].insts.iter_mut().for_each(|inst| inst.loc = inst.loc.or(loc));
-        }
-    }
 }
 
 /// For each block, whether it is in a loop.

@@ -3,9 +3,10 @@
 use cranelift_entity::EntityRef;
 use groat_ir::{Block, Body, Func, Function, Module, Op, Type, TypeKind};
 
-use super::{blocks_in_loops, inline_call, may_dissolve, refuse_frame};
+use super::{blocks_in_loops, may_dissolve, refuse_frame};
 use crate::analysis::{Frame, References, Summaries, Target, direct_callee, size};
 use crate::context::{Budgets, Context};
+use crate::edit::inline_call;
 
 /// Works from the roots down, so that each body moves once however long the chain.
 pub(crate) fn run(module: &mut Module, context: &mut Context) {

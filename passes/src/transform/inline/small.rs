@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Func, Inlining, Module};
 
-use super::{blocks_in_loops, inline_call, may_dissolve, refuse_frame};
+use super::{blocks_in_loops, may_dissolve, refuse_frame};
 use crate::analysis::{Effects, Frame, References, Target, Twins, call_size, direct_callee, size};
 use crate::context::Context;
-use crate::edit::edit;
+use crate::edit::{edit, inline_call};
 use crate::transform::simplify::{Cleaner, Simplifier};
 
 /// An argument that is a constant, or is built for the call, lets a callee be larger by this part of the budget.

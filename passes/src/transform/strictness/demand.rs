@@ -15,8 +15,8 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Binding;
 use super::effects::Latent;
-use crate::analysis::Effects;
 use crate::analysis::flow::{Class, Flow};
+use crate::analysis::{Effects, Graph};
 use crate::context::{Budgets, Context};
 
 /// Why a binding is not strict.
@@ -38,6 +38,8 @@ struct Entry {
     doubt: Option<Doubt>,
     /// The bindings whose searches have asked about this one.
     dependents: Vec<usize>,
+    /// Those that its own last search asked about.
+    asked: Vec<usize>,
 }
 
 pub(super) struct Demand(IndexMap<Binding, Entry, FxBuildHasher>);
@@ -48,7 +50,10 @@ impl Demand {
         for (func, body) in flow.bodies(module) {
             let mut add = |local: Local, start, made, doubt| {
                 if matches!(module.kind(body[local].ty), TypeKind::Lazy(_)) {
-                    bindings.insert((func, local), Entry { start, made, doubt: Some(doubt), dependents: Vec::new() });
+                    bindings.insert(
+                        (func, local),
+                        Entry { start, made, doubt: Some(doubt), dependents: Vec::new(), asked: Vec::new() },
+                    );
                 }
             };
             for block in flow.blocks(func) {
@@ -87,8 +92,9 @@ impl Demand {
             let (class, start, asked) = (flow.local(func, thunk), entry.start, Vec::new());
             let mut search = Search { module, flow, latent, demand: self, func, body, thunk, class, asked };
             let doubt = search.run(start, fuel).err();
-            search.asked.into_iter().for_each(|other| self.0[other].dependents.push(index));
-            self.0[index].doubt = doubt;
+            let asked = search.asked;
+            asked.iter().for_each(|&other| self.0[other].dependents.push(index));
+            (self.0[index].doubt, self.0[index].asked) = (doubt, asked);
             if doubt.is_none() != assumed {
                 undecided[index] = false;
                 let mut dependents = std::mem::take(&mut self.0[index].dependents);
@@ -104,9 +110,15 @@ impl Demand {
     }
 
     pub(super) fn explain(&self, module: &Module, context: &mut Context) {
-        for (&(func, _), entry) in &self.0 {
+        // A search that was cut short is also why those that relied on it found no force.
+        let mut relied_on = Graph::new(self.0.len());
+        for (index, entry) in self.0.values().enumerate().filter(|(_, entry)| entry.doubt == Some(Doubt::Unforced)) {
+            entry.asked.iter().for_each(|&other| relied_on.add_edge(other, index));
+        }
+        let is_far = relied_on.reached((0..self.0.len()).filter(|&index| self.0[index].doubt == Some(Doubt::Far)));
+        for ((&(func, _), entry), is_far) in self.0.iter().zip(is_far) {
             let (Some(loc), Some(doubt)) = (entry.made, entry.doubt) else { continue };
-            let reason = match doubt {
+            let reason = match if is_far { Doubt::Far } else { doubt } {
                 Doubt::Unforced => "some path may not force it",
                 Doubt::Crosses(effects) if effects.any(Effects::IO) => "input or output may come before it is forced",
                 Doubt::Crosses(effects) if effects.any(Effects::TRAPS | Effects::THROWS) => {

@@ -322,7 +322,7 @@ impl Generator {
         {
             return self.b.tail_call(callee, args);
         }
-        if let Some((callee, args)) = self.chance(60).then(|| self.recursive_call(None)).flatten() {
+        while let Some((callee, args)) = self.chance(70).then(|| self.recursive_call(None)).flatten() {
             self.b.call(callee, args).into_iter().for_each(|result| self.receive(result));
         }
         self.finish();
