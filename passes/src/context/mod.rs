@@ -32,6 +32,8 @@ pub struct Context {
     pub(crate) touched: IndexSet<Func, FxBuildHasher>,
     pub(crate) changed: bool,
     unswept: bool,
+    /// Whether nothing has changed since `flatten` found no box to erase.
+    pub(crate) is_flat: bool,
     /// How much more code may be added by copying.
     pub(crate) allowance: Option<usize>,
 }
@@ -39,7 +41,17 @@ pub struct Context {
 impl Context {
     pub(crate) fn new(options: Options) -> Self {
         let (report, pass, touched) = Default::default();
-        Self { options, report, pass, prepared: false, touched, changed: false, unswept: false, allowance: None }
+        Self {
+            options,
+            report,
+            pass,
+            prepared: false,
+            touched,
+            changed: false,
+            unswept: false,
+            is_flat: false,
+            allowance: None,
+        }
     }
 
     /// The options of this run.
@@ -90,7 +102,7 @@ impl Context {
 
     /// Notes a change that leaves nothing to simplify.
     pub(crate) fn note_change(&mut self) {
-        (self.changed, self.unswept) = (true, true);
+        (self.changed, self.unswept, self.is_flat) = (true, true, false);
     }
 
     /// Whether the running pass has run before.

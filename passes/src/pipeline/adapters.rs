@@ -94,7 +94,7 @@ fn prepare(module: &mut Module, context: &mut Context) -> Result<(), Error> {
     }
     let growth = context.budgets().growth;
     context.allowance.get_or_insert(total.saturating_mul(growth) / 100);
-    context.prepared = true;
+    (context.prepared, context.is_flat) = (true, false);
     Ok(())
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
 
 /// Erases only the boxes that are never stored in the heap, and leaves no remark about the rest.
 pub(crate) fn in_registers(module: &mut Module, context: &mut Context) {
-    if passes_boxed_payload(module) {
+    if !context.is_flat && passes_boxed_payload(module) {
         flatten(module, context, Scope::Registers);
     }
 }
@@ -64,6 +64,7 @@ fn flatten(module: &mut Module, context: &mut Context, scope: Scope) {
             Some(_) => {}
         }
     }
+    context.is_flat |= plan.is_empty() && scope == Scope::Everywhere;
     if !plan.is_empty() {
         // The width of an enum was judged by the variants that are built.
         let erased = |class| plan[class].is_some();
