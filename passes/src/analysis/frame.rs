@@ -46,7 +46,17 @@ impl Frame {
                 (words, kept[block]) = (words.max(live.words), live.words);
             }
         }
-        (Self { words, repeated: nests.then_some(words) }, kept)
+        (Self { words, repeated: None }.nesting(nests), kept)
+    }
+
+    /// Whether merging it into another frame can make no difference.
+    pub(crate) fn is_nothing(self) -> bool {
+        self.words == 0 && self.repeated.is_none()
+    }
+
+    /// The same frame, for a function that `nests` or does not.
+    pub(crate) fn nesting(self, nests: bool) -> Self {
+        Self { repeated: nests.then_some(self.words), ..self }
     }
 
     /// The frame once `callee` has been merged in, at a call that `kept` this many words.

@@ -21,7 +21,7 @@ pub use calls::CallGraph;
 pub(crate) use calls::{TailCycles, Target};
 use digest::Digest;
 pub use effects::{Effects, Summaries};
-pub(crate) use frame::Frame;
+pub(crate) use frame::{Frame, Kept};
 pub(crate) use graph::Graph;
 pub(crate) use initialization::Initialization;
 pub(crate) use known::{Construction, Known, Twins, unnamed};

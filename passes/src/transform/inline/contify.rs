@@ -59,9 +59,11 @@ fn groups(module: &Module, budgets: &Budgets) -> Ordered<Func, Vec<Func>> {
     for (caller, body) in bodies(module) {
         tail_callees(body).for_each(|callee| callers[callee].push(caller));
     }
-    let weigh = |func: Func| match &module[func].body {
+    let calls = summaries.calls();
+    let weigh = |func: Func, may_recur: bool| match &module[func].body {
         Some(body) if !callers[func].is_empty() || tail_callees(body).next().is_some() => {
-            Weight { size: size(body), frame: Frame::of(module, body, summaries.calls().nests(func)).0 }
+            let frame = may_recur.then(|| Frame::of(module, body, calls.nests(func)).0);
+            Weight { size: size(body), frame: frame.unwrap_or_default() }
         }
         _ => Weight::default(),
     };
@@ -72,12 +74,13 @@ fn groups(module: &Module, budgets: &Budgets) -> Ordered<Func, Vec<Func>> {
     let mut owners = SecondaryMap::<Func, Option<Func>>::new();
     let mut weights = SecondaryMap::<Func, Weight>::new();
     let mut groups = Ordered::<Func, Vec<Func>>::default();
-    for members in summaries.calls().tail_cycles(|target| target.func().is_some()).groups(module).rev() {
+    for members in calls.tail_cycles(|target| target.func().is_some()).groups(module).rev() {
         // Callers outside the component have their owners by now, and those inside have none.
         let outside = |member: Func| callers[member].iter().filter_map(|&caller| owners[caller]);
         let entries: Vec<Func> =
             members.iter().copied().filter(|&m| is_anchored(m) || outside(m).next().is_some()).collect();
-        let own: Vec<Weight> = members.iter().map(|&member| weigh(member)).collect();
+        let may_recur = members.iter().flat_map(|&it| outside(it).chain([it])).any(|func| calls.is_recursive(func));
+        let own: Vec<Weight> = members.iter().map(|&member| weigh(member, may_recur)).collect();
         let total = own.iter().copied().fold(Weight::default(), Weight::plus);
         let mut above = entries.iter().flat_map(|&entry| outside(entry));
         let sole_above =

@@ -19,7 +19,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
         };
         let mut total = size(&body);
         let mut in_loop = Vec::new();
-        let mut stack = calls.is_recursive(caller).then(|| Frame::of(module, &body, calls.nests(caller)));
+        let mut stack = None;
         let mut next = 0;
         while next < body.blocks().len() {
             let block = Block::new(next);
@@ -44,7 +44,8 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
                 context.missed(&module[caller], body[block].loc, message);
                 continue;
             }
-            if let Some((frame, kept)) = &mut stack {
+            if calls.is_recursive(caller) {
+                let (frame, kept) = stack.get_or_insert_with(|| Frame::of(module, &body, calls.nests(caller)));
                 let nests = calls.nests(callee) && calls.leads_back(caller, Target::Func(callee));
                 let (own, inner) = Frame::of(module, code, nests);
                 if frame.with(kept[block], own).is_swollen(recursive_frame) {

@@ -6,7 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Func, Inlining, Module};
 
 use super::{blocks_in_loops, may_dissolve, refuse_frame};
-use crate::analysis::{Effects, Frame, References, Target, Twins, call_size, direct_callee, size};
+use crate::analysis::{Effects, Frame, Kept, References, Target, Twins, call_size, direct_callee, size};
 use crate::context::Context;
 use crate::edit::{edit, inline_call};
 use crate::transform::simplify::{Cleaner, Simplifier};
@@ -39,6 +39,7 @@ pub(crate) struct Inliner {
     originals: SecondaryMap<Func, Option<Func>>,
     runs_once: SecondaryMap<Func, bool>,
     measures: SecondaryMap<Func, Option<Measure>>,
+    frames: SecondaryMap<Func, Option<Frame>>,
 }
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
@@ -49,10 +50,10 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
 
 impl Cleaner for Inliner {
     fn new(module: &Module, references: &References, twins: Twins) -> Self {
-        let (mut recursive, originals, measures): (SecondaryMap<Func, bool>, _, _) = Default::default();
+        let (mut recursive, originals, measures, frames): (SecondaryMap<Func, bool>, _, _, _) = Default::default();
         references.bottom_up().iter().for_each(|&func| recursive[func] = references.breaks_cycle(func));
         let simplifier = Simplifier { twins, ..Simplifier::new(module) };
-        Self { simplifier, recursive, originals, runs_once: find_run_once(module, references), measures }
+        Self { simplifier, recursive, originals, runs_once: find_run_once(module, references), measures, frames }
     }
 
     fn adopt(&mut self, copy: Func, original: Func) {
@@ -78,7 +79,7 @@ impl Inliner {
         if module[func].body.is_some() && edit(module, func, rounds) {
             context.ran_out_of_repeats(&module[func]);
         }
-        self.measures[func] = None;
+        (self.measures[func], self.frames[func]) = (None, None);
     }
 
     fn round(&mut self, module: &Module, context: &mut Context, caller: Func, body: &mut Body) -> bool {
@@ -104,18 +105,9 @@ impl Inliner {
             };
             let Some(growth) = self.growth(module, context, callee, code, prospect) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
-            let (calls, outer, inner) =
-                (self.simplifier.summaries.calls(), self.original(caller), self.original(callee));
-            if calls.is_recursive(outer) && module[callee].attributes.inlining != Inlining::Always {
-                let (frame, kept) = stack.get_or_init(|| Frame::of(module, body, calls.nests(outer)));
-                let nests = calls.nests(inner) && calls.leads_back(outer, Target::Func(inner));
-                if frame
-                    .with(kept[block], Frame::of(module, code, nests).0)
-                    .is_swollen(context.budgets().recursive_frame)
-                {
-                    refuse_frame(module, context, caller, loc, callee);
-                    continue;
-                }
+            if self.would_swell(module, context, (caller, body, block), &stack, (callee, code)) {
+                refuse_frame(module, context, caller, loc, callee);
+                continue;
             }
             if !context.spend(growth) {
                 context.missed(&module[caller], loc, format!("`@{name}` is not inlined: the budget `growth` is spent"));
@@ -133,6 +125,27 @@ impl Inliner {
             context.note_change();
         }
         inlined
+    }
+
+    /// Whether inlining the call that ends `block` would enlarge the frame of a recursion. See Note: frames.
+    fn would_swell(
+        &mut self,
+        module: &Module,
+        context: &Context,
+        (caller, body, block): (Func, &Body, Block),
+        stack: &OnceCell<(Frame, Kept)>,
+        (callee, code): (Func, &Body),
+    ) -> bool {
+        let (calls, outer, inner) = (self.simplifier.summaries.calls(), self.original(caller), self.original(callee));
+        if !calls.is_recursive(outer) || module[callee].attributes.inlining == Inlining::Always {
+            return false;
+        }
+        let own = self.frames[callee].get_or_insert_with(|| Frame::of(module, code, false).0);
+        let own = own.nesting(calls.leads_back(outer, Target::Func(inner)) && calls.nests(inner));
+        !own.is_nothing() && {
+            let (frame, kept) = stack.get_or_init(|| Frame::of(module, body, calls.nests(outer)));
+            frame.with(kept[block], own).is_swollen(context.budgets().recursive_frame)
+        }
     }
 
     /// How much a call would grow by being inlined, if that is worthwhile.
