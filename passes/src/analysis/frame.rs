@@ -8,13 +8,16 @@
 //!
 //! [nests]: super::CallGraph::nests
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use groat_ir::{Block, Body, Continuation, Local, Module, Op, Value};
 
 use super::{TypeFacts, count_uses};
 
 /// How many values stay out of the frame while no call is made.
 const REGISTERS: usize = 14;
+
+/// A wider value counts as this wide, so that no sum overflows.
+const MAX_WIDTH: usize = 1 << 16;
 
 /// The frame of a function, or of several that have been merged.
 #[derive(Clone, Copy, Default)]
@@ -31,19 +34,27 @@ impl Frame {
     /// The frame of a body, in which a value is taken to be live from its definition to its last use, in the order
     /// of the blocks.
     pub(crate) fn of(module: &Module, body: &Body, nests: bool) -> (Self, Kept) {
-        let mut live = Live { module, body, types: TypeFacts::default(), reads: count_uses(body), words: 0 };
-        let (mut words, mut kept) = (0, Kept::new());
+        let (mut types, mut reads) = (TypeFacts::default(), count_uses(body));
+        let weigh =
+            |local: Local| if reads[local] > 0 { types.width(module, body[local].ty).min(MAX_WIDTH) } else { 0 };
+        let widths: PrimaryMap<Local, usize> = body.locals().map(weigh).collect();
+        let mut free = |value: Value| {
+            let local = value.local()?;
+            reads[local] -= 1;
+            (reads[local] == 0).then_some(widths[local])
+        };
+        let (mut live, mut words, mut kept) = (0usize, 0, Kept::new());
         for block in body.blocks() {
-            body[block].params.iter().for_each(|&param| live.define(param));
+            live += body[block].params.iter().map(|&param| widths[param]).sum::<usize>();
             for inst in &body[block].insts {
-                inst.args.iter().for_each(|&arg| live.read(arg));
+                live = live.saturating_sub(inst.args.iter().copied().filter_map(&mut free).sum());
                 let is_call = matches!(inst.op, Op::Math(_) | Op::Intrinsic(_));
-                words = words.max(live.words.saturating_sub(if is_call { 0 } else { REGISTERS }));
-                inst.result.into_iter().for_each(|result| live.define(result));
+                words = words.max(live.saturating_sub(if is_call { 0 } else { REGISTERS }));
+                live += inst.result.map_or(0, |result| widths[result]);
             }
-            body[block].terminator.operands().for_each(|operand| live.read(operand));
+            live = live.saturating_sub(body[block].terminator.operands().filter_map(&mut free).sum());
             if body[block].terminator.call().is_some_and(|call| call.continuation != Continuation::Tail) {
-                (words, kept[block]) = (words.max(live.words), live.words);
+                (words, kept[block]) = (words.max(live), live);
             }
         }
         (Self { words, repeated: None }.nesting(nests), kept)
@@ -68,30 +79,5 @@ impl Frame {
     /// Whether merging has taken the frame of a recursion past both `limit` and what it was.
     pub(crate) fn is_swollen(self, limit: usize) -> bool {
         self.repeated.is_some_and(|before| self.words > before.max(limit))
-    }
-}
-
-/// The values that have been defined, and have reads to come.
-struct Live<'a> {
-    module: &'a Module,
-    body: &'a Body,
-    types: TypeFacts,
-    reads: SecondaryMap<Local, usize>,
-    words: usize,
-}
-
-impl Live<'_> {
-    fn define(&mut self, local: Local) {
-        if self.reads[local] > 0 {
-            self.words = self.words.saturating_add(self.types.width(self.module, self.body[local].ty));
-        }
-    }
-
-    fn read(&mut self, value: Value) {
-        let Value::Local(local) = value else { return };
-        self.reads[local] -= 1;
-        if self.reads[local] == 0 {
-            self.words = self.words.saturating_sub(self.types.width(self.module, self.body[local].ty));
-        }
     }
 }

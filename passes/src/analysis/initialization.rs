@@ -3,10 +3,34 @@
 //! `main` may run many times, or never, and a run may stop at any trap. So nothing here assumes that a global has yet
 //! to be written, or that code which `main` has stored away runs only after `main` has gone on.
 
+use cranelift_entity::SecondaryMap;
 use groat_ir::{Body, Cfg, Func, Global, Inst, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Effects, Item, Place, References, Scoped, bodies, direct_callee};
+
+/// A read or a write of a global.
+#[derive(Clone, Copy)]
+pub(crate) struct Access {
+    pub(crate) func: Func,
+    pub(crate) place: Place,
+    pub(crate) written: Option<Value>,
+}
+
+/// The accesses of each global, in the order of the functions and their blocks.
+pub(crate) type Accesses = SecondaryMap<Global, Vec<Access>>;
+
+pub(crate) fn accesses(module: &Module) -> Accesses {
+    let mut accesses = Accesses::new();
+    for (func, body) in bodies(module) {
+        for (place, inst) in body.blocks().flat_map(|block| Place::each(body, block)) {
+            if let Op::GetGlobal(global) | Op::SetGlobal(global) = inst.op {
+                accesses[global].push(Access { func, place, written: inst.args.first().copied() });
+            }
+        }
+    }
+    accesses
+}
 
 /// The first and the last, in preorder, of some places in `main`. What dominates both dominates them all.
 type Span = [Place; 2];

@@ -45,13 +45,8 @@ impl<'a> Known<'a> {
     /// Knows nothing yet. Show it the blocks in order, through `enter` and `define`.
     pub(crate) fn empty(module: &'a Module, body: &Body, cfg: &'a Cfg, twins: Twins) -> Self {
         let locals = body.locals().len();
-        Self {
-            module,
-            cfg,
-            twins,
-            definitions: SecondaryMap::with_capacity(locals),
-            facts: SecondaryMap::with_capacity(locals),
-        }
+        let (definitions, facts) = (SecondaryMap::with_capacity(locals), SecondaryMap::with_capacity(locals));
+        Self { module, cfg, twins, definitions, facts }
     }
 
     /// Knows a whole body. Its answers hold at the end of a block.
@@ -128,14 +123,7 @@ impl<'a> Known<'a> {
 
     /// The case that an enum or a `dyn` is in, in `block`.
     pub(crate) fn case(&self, value: Value, block: Block) -> Option<Case> {
-        let op = match value {
-            Value::Const(constant) => match self.module.const_kind(unnamed(self.module, constant)) {
-                ConstKind::Build(op, _) => *op,
-                _ => return None,
-            },
-            Value::Local(_) => self.construction(value, block)?.op,
-        };
-        if let Op::Make(case) = op { Some(case) } else { None }
+        if let Op::Make(case) = self.construction(value, block)?.op { Some(case) } else { None }
     }
 
     /// The literal that `value` equals in `block`.

@@ -23,12 +23,12 @@ use digest::Digest;
 pub use effects::{Effects, Summaries};
 pub(crate) use frame::{Frame, Kept};
 pub(crate) use graph::Graph;
-pub(crate) use initialization::Initialization;
+pub(crate) use initialization::{Access, Accesses, Initialization, accesses};
 pub(crate) use known::{Construction, Known, Twins, unnamed};
 pub(crate) use loops::latches;
 pub use loops::{Loop, Loops};
 pub(crate) use place::{Place, Scoped};
-pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation, small_integers};
+pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation, magnitude, small_integers};
 pub(crate) use references::{Item, References};
 pub(crate) use types::TypeFacts;
 

@@ -34,6 +34,8 @@ pub(crate) struct Source {
     pub(crate) rec: bool,
 }
 
+pub(crate) type Sources = SecondaryMap<Class, Vec<Source>>;
+
 /// The classes of one function's slots.
 #[derive(Clone, Default)]
 struct Slots {
@@ -141,8 +143,8 @@ impl Flow {
     }
 
     /// What makes the values of each class.
-    pub(crate) fn sources(&self) -> SecondaryMap<Class, Vec<Source>> {
-        let mut sources = SecondaryMap::<Class, Vec<Source>>::new();
+    pub(crate) fn sources(&self) -> Sources {
+        let mut sources = Sources::new();
         self.sources.iter().for_each(|&source| sources[self.classes.find(source.class)].push(source));
         sources
     }

@@ -191,7 +191,7 @@ pub(crate) fn small_integers(
 }
 
 /// The value of a constant integer, or the length of a constant slice.
-pub(super) fn magnitude(module: &Module, constant: Const) -> Option<i64> {
+pub(crate) fn magnitude(module: &Module, constant: Const) -> Option<i64> {
     match module.const_kind(unnamed(module, constant)) {
         &ConstKind::Literal(Literal::Int(_, number)) => Some(number),
         ConstKind::Bytes(bytes) => Some(bytes.len() as i64),

@@ -14,6 +14,6 @@ mod relation;
 
 pub(crate) use facts::Ranges;
 pub(crate) use interval::Interval;
-pub(crate) use intervals::{Intervals, Outside, small_integers};
+pub(crate) use intervals::{Intervals, Outside, magnitude, small_integers};
 pub(crate) use linear::Linear;
 pub(crate) use relation::{Kind, Relation};

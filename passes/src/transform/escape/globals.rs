@@ -9,18 +9,9 @@ use groat_ir::{Block, Body, Cfg, Func, Global, GlobalDecl, Inst, Local, Module, 
 use rustc_hash::FxHashMap;
 
 use super::cells::{CellData, Cells, Origin, Use};
-use crate::analysis::{Graph, Place, References, bodies};
+use crate::analysis::{Accesses, Graph, References, accesses};
 use crate::context::Context;
 use crate::edit::{assign, edit};
-
-#[derive(Clone, Default)]
-struct Accesses {
-    /// The functions other than `main` that have some.
-    elsewhere: Vec<Func>,
-    writes: usize,
-    /// Those of `main`, in order.
-    in_main: Vec<Place>,
-}
 
 /// Says whether anything changed.
 pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool {
@@ -28,36 +19,22 @@ pub(super) fn unwrap_globals(module: &mut Module, context: &mut Context) -> bool
     if References::new(module).may_reenter(module, main) {
         return false;
     }
-    let mut accesses = SecondaryMap::<Global, Accesses>::new();
-    for (func, body) in bodies(module) {
-        for (place, inst) in body.blocks().flat_map(|block| Place::each(body, block)) {
-            let (Op::GetGlobal(global) | Op::SetGlobal(global)) = inst.op else { continue };
-            let accesses = &mut accesses[global];
-            accesses.writes += usize::from(inst.op == Op::SetGlobal(global));
-            if func == main {
-                accesses.in_main.push(place);
-            } else if accesses.elsewhere.last() != Some(&func) {
-                accesses.elsewhere.push(func);
-            }
-        }
-    }
-    let changed = edit(module, main, |module, body| localize(module, body, &accesses));
+    let accesses = accesses(module);
+    let changed = edit(module, main, |module, body| localize(module, main, body, &accesses));
     if changed {
         context.touch(main);
     }
     changed || split_cells(module, context, main, &accesses)
 }
 
-fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Accesses>) -> bool {
+fn localize(module: &Module, main: Func, body: &mut Body, accesses: &Accesses) -> bool {
     let cfg = Cfg::new(body);
     let mut variables = FxHashMap::default();
     let mut first_reads = Vec::new();
-    for (global, decl) in module.globals().filter(|&(global, _)| accesses[global].elsewhere.is_empty()) {
-        let places = &accesses[global].in_main;
-        let is_read = |place: &Place| body[place.block].insts[place.index].op == Op::GetGlobal(global);
-        let Some(first) = places.first() else { continue };
-        let is_written_first = !is_read(first) && places.iter().all(|&place| first.dominates(place, &cfg));
-        let is_read_later = places.iter().any(|place| is_read(place) && place.block != Block::ENTRY);
+    for (global, decl) in module.globals().filter(|&(global, _)| accesses[global].iter().all(|it| it.func == main)) {
+        let Some((first, later)) = accesses[global].split_first() else { continue };
+        let is_written_first = first.written.is_some() && later.iter().all(|it| first.place.dominates(it.place, &cfg));
+        let is_read_later = accesses[global].iter().any(|it| it.written.is_none() && it.place.block != Block::ENTRY);
         if is_written_first || is_read_later && decl.initial.is_some() {
             let variable = body.add_local(decl.ty, Some(module.symbol(&decl.name)));
             variables.insert(global, variable);
@@ -87,15 +64,10 @@ fn localize(module: &Module, body: &mut Body, accesses: &SecondaryMap<Global, Ac
     true
 }
 
-fn split_cells(
-    module: &mut Module,
-    context: &mut Context,
-    main: Func,
-    accesses: &SecondaryMap<Global, Accesses>,
-) -> bool {
+fn split_cells(module: &mut Module, context: &mut Context, main: Func, accesses: &Accesses) -> bool {
     let mut held = find_held_cells(module, main, accesses);
     let mut users: Vec<Func> =
-        held.keys().flat_map(|&global| accesses[global].elsewhere.clone()).chain([main]).collect();
+        held.keys().flat_map(|&global| &accesses[global]).map(|it| it.func).chain([main]).collect();
     users.sort_unstable();
     users.dedup();
     for body in users.iter().filter_map(|&func| module[func].body.as_ref()) {
@@ -132,7 +104,7 @@ fn split_cells(
 }
 
 /// The allocation that each global holds, where `main` makes and stores it at most once, and then only accesses it.
-fn find_held_cells(module: &Module, main: Func, accesses: &SecondaryMap<Global, Accesses>) -> FxHashMap<Global, Inst> {
+fn find_held_cells(module: &Module, main: Func, accesses: &Accesses) -> FxHashMap<Global, Inst> {
     let Some(body) = &module[main].body else { return FxHashMap::default() };
     let cfg = Cfg::new(body);
     let repeats = Graph::of_blocks(body).on_cycles();
@@ -141,7 +113,8 @@ fn find_held_cells(module: &Module, main: Func, accesses: &SecondaryMap<Global, 
         let Op::SetGlobal(global) = body[store.block].insts.get(store.index)?.op else { return None };
         let accessed =
             |&(place, used): &_| matches!(used, Use::Read(_) | Use::Write(_)) && store.dominates(place, &cfg);
-        let once = accesses[global].writes == 1 && !repeats[store.block.index()];
+        let writes = accesses[global].iter().filter(|access| access.written.is_some()).count();
+        let once = writes == 1 && !repeats[store.block.index()];
         (once && module[global].initial.is_none() && !cell.fields.is_empty() && later.iter().all(accessed))
             .then_some(global)
     };

@@ -39,16 +39,8 @@ impl<'a> Rewriter<'a> {
         plan: &'a Plan,
         body: &'a mut Body,
     ) -> Self {
-        Self {
-            module,
-            variants,
-            lending,
-            plan,
-            body,
-            variables: FxHashMap::default(),
-            outputs: Vec::new(),
-            outcome: None,
-        }
+        let (variables, outputs, outcome) = Default::default();
+        Self { module, variants, lending, plan, body, variables, outputs, outcome }
     }
 
     /// Rewrites the body of an owner, or makes it that of `variant`.

@@ -8,7 +8,7 @@ use groat_ir::{Module, Type, TypeKind};
 
 use super::sharing::shared_classes;
 use crate::analysis::Graph;
-use crate::analysis::flow::{CROWDED, Class, Flow, NARROW, Part, Source, Widths};
+use crate::analysis::flow::{CROWDED, Class, Flow, NARROW, Part, Sources, Widths};
 use crate::context::{DynEncoding, Options};
 
 /// How many classes are searched to see whether a box holds another of its class directly. It only ranks the boxes.
@@ -63,18 +63,12 @@ struct Decider<'a> {
     module: &'a Module,
     options: &'a Options,
     flow: &'a Flow,
-    sources: &'a SecondaryMap<Class, Vec<Source>>,
+    sources: &'a Sources,
     scope: Scope,
     refusals: Refusals,
 }
 
-pub(super) fn decide(
-    module: &Module,
-    options: &Options,
-    flow: &Flow,
-    sources: &SecondaryMap<Class, Vec<Source>>,
-    scope: Scope,
-) -> Refusals {
+pub(super) fn decide(module: &Module, options: &Options, flow: &Flow, sources: &Sources, scope: Scope) -> Refusals {
     let mut decider = Decider { module, options, flow, sources, scope, refusals: Refusals::new() };
     for class in flow.classes().filter(|&class| flow.is_pinned(class)) {
         decider.refusals[class] = Some(Refusal::Foreign);

@@ -24,11 +24,11 @@ mod hoist;
 mod memory;
 mod precheck;
 
-use groat_ir::{Block, Body, Cfg, Func, Loc, Module, Op};
+use groat_ir::{Block, Body, Cfg, Func, Module, Op};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::{
-    Initialization, Intervals, Item, Loops, Outside, Place, Ranges, References, bodies, direct_callee,
+    Access, Initialization, Intervals, Item, Loops, Outside, Place, Ranges, References, accesses, direct_callee,
 };
 use crate::context::Context;
 use crate::edit::edit;
@@ -51,13 +51,6 @@ struct Program<'a> {
     shared: FxHashSet<groat_ir::Global>,
 }
 
-/// The remarks about one function.
-#[derive(Default)]
-struct Remarks {
-    done: Vec<(Loc, String)>,
-    missed: Vec<(Loc, String)>,
-}
-
 pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let references = References::new(module);
     let initialization = Initialization::new(module, &references);
@@ -68,58 +61,39 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let function = |item| if let Item::Func(func) = item { module[func].body.is_some().then_some(func) } else { None };
     let groups: Vec<Vec<Func>> =
         references.components().rev().map(|items| items.into_iter().filter_map(function).collect()).collect();
-    let written = |inst: &groat_ir::Inst| if let Op::SetGlobal(global) = inst.op { Some(global) } else { None };
     let main = module.main();
-    let others = bodies(module).filter(|&(func, _)| Some(func) != main);
+    let is_shared = |access: &Access| access.written.is_some() && Some(access.func) != main;
     let simplifier = Simplifier::new(module);
     let mut program = Program {
         simplifier: &simplifier,
         memory: Memory::new(module, simplifier.summaries.calls()),
         outside: Outside::default(),
         open: groups.iter().filter(|group| group.len() > 1).flatten().copied().collect(),
-        shared: others.flat_map(|(_, body)| body.insts().filter_map(written)).collect(),
+        shared: accesses(module).iter().filter(|(_, all)| all.iter().any(is_shared)).map(|it| it.0).collect(),
         references,
         initialization,
     };
     for func in groups.into_iter().flatten() {
-        let mut remarks = Remarks::default();
-        if edit(module, func, |module, body| program.optimize(module, context, func, body, &mut remarks)) {
+        if edit(module, func, |module, body| program.optimize(module, context, func, body)) {
             context.note_change();
         }
-        remarks.done.into_iter().for_each(|(loc, message)| context.done(&module[func], loc, message));
-        remarks.missed.into_iter().for_each(|(loc, message)| context.missed(&module[func], loc, message));
     }
 }
 
 impl Program<'_> {
-    fn optimize(
-        &mut self,
-        module: &Module,
-        context: &mut Context,
-        func: Func,
-        body: &mut Body,
-        remarks: &mut Remarks,
-    ) -> bool {
-        let (mut changed, mut fallbacks) = (false, Vec::new());
+    fn optimize(&mut self, module: &Module, context: &mut Context, func: Func, body: &mut Body) -> bool {
+        let (mut changed, mut fallbacks, mut refusals) = (false, Vec::new(), Vec::new());
         for round in 0..=MAX_ROUNDS {
             let (cfg, loops) = self.move_loads(module, func, body, &mut fallbacks, &mut changed);
             let ranges = Ranges::new(Intervals::new(module, func, body, &cfg, &self.outside));
             if round == 0 {
                 self.export_bounds(module, func, body, &ranges.intervals);
             }
-            remarks.missed.clear();
+            refusals.clear();
             let settled = checks::settle(module, body, &ranges);
             let may_copy = round < MAX_ROUNDS && !module[func].attributes.cold;
-            let planner = precheck::Planner {
-                module,
-                body,
-                cfg: &cfg,
-                loops: &loops,
-                ranges: &ranges,
-                fallbacks: &fallbacks,
-                may_copy,
-            };
-            let versions = planner.plan(context, &settled, remarks);
+            let planner = precheck::Planner { module, func, body, cfg: &cfg, loops: &loops, ranges: &ranges, may_copy };
+            let versions = planner.plan(context, &settled, &fallbacks, &mut refusals);
             if settled.is_empty() && versions.is_empty() {
                 break;
             }
@@ -132,6 +106,7 @@ impl Program<'_> {
                 break;
             }
         }
+        refusals.into_iter().for_each(|(loc, message)| context.missed(&module[func], loc, message));
         changed
     }
 

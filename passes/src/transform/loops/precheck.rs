@@ -2,10 +2,9 @@
 //!
 //! When the test fails the original loop runs, and fails in the right turn, with the earlier effects done.
 
-use groat_ir::{Block, Body, Cfg, Edge, Loc, Module, Op, Terminator, repair_ssa};
+use groat_ir::{Block, Body, Cfg, Edge, Func, Loc, Module, Op, Terminator, repair_ssa};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Remarks;
 use super::checks::{self, Settled, Verdict};
 use super::guard::Guard;
 use super::hoist::preheader;
@@ -18,6 +17,8 @@ const SIZE_PER_CHECK: usize = 40;
 
 /// A guard runs each time that its loop starts, and more comparisons than this would outweigh a short loop.
 const MAX_GUARD: usize = 16;
+
+type Refusals = Vec<(Loc, String)>;
 
 struct Check {
     place: Place,
@@ -35,35 +36,34 @@ pub(super) struct Version {
 
 pub(super) struct Planner<'a> {
     pub(super) module: &'a Module,
+    pub(super) func: Func,
     pub(super) body: &'a Body,
     pub(super) cfg: &'a Cfg,
     pub(super) loops: &'a Loops,
     pub(super) ranges: &'a Ranges<'a>,
-    /// The headers of the loops that only run when a guard has failed.
-    pub(super) fallbacks: &'a [Block],
     pub(super) may_copy: bool,
 }
 
 impl Planner<'_> {
-    pub(super) fn plan(&self, context: &mut Context, settled: &Settled, remarks: &mut Remarks) -> Vec<Version> {
-        let fallbacks: FxHashSet<Loop> = self.fallbacks.iter().filter_map(|&it| self.loops.headed_by(it)).collect();
-        let candidates =
-            self.loops.inside_out().filter(|&this| self.loops.is_innermost(this) && !fallbacks.contains(&this));
-        candidates.filter_map(|this| self.plan_loop(context, this, settled, remarks)).collect()
-    }
-
-    fn plan_loop(
+    /// `fallbacks` are the headers of the loops that only run when a guard has failed.
+    pub(super) fn plan(
         &self,
         context: &mut Context,
-        this: Loop,
         settled: &Settled,
-        remarks: &mut Remarks,
-    ) -> Option<Version> {
+        fallbacks: &[Block],
+        stay: &mut Refusals,
+    ) -> Vec<Version> {
+        let fallbacks: FxHashSet<Loop> = fallbacks.iter().filter_map(|&it| self.loops.headed_by(it)).collect();
+        let candidates =
+            self.loops.inside_out().filter(|&this| self.loops.is_innermost(this) && !fallbacks.contains(&this));
+        candidates.filter_map(|this| self.plan_loop(context, this, settled, stay)).collect()
+    }
+
+    fn plan_loop(&self, context: &mut Context, this: Loop, settled: &Settled, stay: &mut Refusals) -> Option<Version> {
         let preheader = preheader(self.cfg, self.loops.header(this));
         let mut version = Version { original: this, preheader, guard: Guard::default(), removed: Vec::new() };
         let blocks = self.loops.blocks(this);
-        let mut stays =
-            |check: &Check, why: &str| remarks.missed.push((check.loc, format!("{} stays: {why}", check.noun())));
+        let mut stays = |check: &Check, why: &str| stay.push((check.loc, format!("{} stays: {why}", check.noun())));
         for check in blocks.iter().flat_map(|&block| self.checks(block)).filter(|check| !settled.removes(check.place)) {
             match self.extend(&version, &check) {
                 Some(guard) => {
@@ -83,8 +83,8 @@ impl Planner<'_> {
             false => Err("a copy of the loop would gain little"),
         };
         let Err(refusal) = verdict else {
-            let done = |check: &Check| (check.loc, format!("{} is made once, before the loop", check.noun()));
-            remarks.done.extend(version.removed.iter().map(done));
+            let message = |check: &Check| format!("{} is made once, before the loop", check.noun());
+            version.removed.iter().for_each(|check| context.done(&self.module[self.func], check.loc, message(check)));
             return Some(version);
         };
         version.removed.iter().for_each(|check| stays(check, refusal));

@@ -10,7 +10,7 @@ use groat_ir::{
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Change, arithmetic};
-use crate::analysis::{Construction, Effects, Known, Summaries, Twins, unnamed};
+use crate::analysis::{Construction, Effects, Known, Summaries, Twins, magnitude, unnamed};
 use crate::edit::{jump, unreachable};
 
 /// How many nodes a folded constant may have for each operand. Constants print as trees, so sharing must not hide
@@ -234,20 +234,14 @@ impl Folder<'_> {
     }
 
     fn length(&self, sequence: Value) -> Option<Value> {
-        let count = match sequence {
-            Value::Const(constant) => match self.module.const_kind(unnamed(self.module, constant)) {
-                ConstKind::Bytes(bytes) => bytes.len(),
-                ConstKind::Build(_, elements) => elements.len(),
-                ConstKind::Literal(_) | ConstKind::Named(..) => return None,
-            },
-            Value::Local(_) => match self.known.definition(sequence)? {
-                Construction { op: Op::NewArray, args } => return Some(args[0]),
-                Construction { op: Op::Freeze, args } => return Some(args[2]),
-                Construction { op: Op::ArrayOf | Op::SliceOf, args } => args.len(),
-                _ => return None,
-            },
+        let count = match (sequence, self.known.definition(sequence)) {
+            (Value::Const(constant), _) => magnitude(self.module, constant)?,
+            (_, Some(Construction { op: Op::NewArray, args })) => return Some(args[0]),
+            (_, Some(Construction { op: Op::Freeze, args })) => return Some(args[2]),
+            (_, Some(Construction { op: Op::ArrayOf | Op::SliceOf, args })) => args.len() as i64,
+            _ => return None,
         };
-        Some(self.module.literal(count as i64).into())
+        Some(self.module.literal(count).into())
     }
 
     fn element(&self, sequence: Value, index: Literal) -> Option<Value> {

@@ -21,7 +21,7 @@ mod effects;
 mod handover;
 mod once;
 
-use std::mem::take;
+use std::mem::replace;
 
 use groat_ir::{Block, Body, Call, Callee, Continuation, Func, Inst, Local, Module, Op, Terminator, TypeKind};
 
@@ -119,27 +119,20 @@ fn evaluate_early(module: &mut Module, context: &mut Context, facts: &Facts) -> 
 }
 
 fn evaluate(module: &Module, body: &mut Body, block: Block, is_early: impl Fn(Local) -> bool) {
-    let is_early = |inst: &Inst| inst.result.is_some_and(&is_early);
-    if !body[block].insts.iter().any(is_early) {
-        return;
-    }
-    let (insts, terminator, loc) = (take(&mut body[block].insts), body[block].terminator.clone(), body[block].loc);
-    let mut at = Cursor::new(module, body, block);
-    for inst in insts {
-        match (inst.op, inst.result) {
-            (Op::Lazy(function, _), Some(thunk)) if is_early(&inst) => {
-                at.loc = inst.loc;
-                let (next, value) = at.new_block(&module.type_arguments(at.body[thunk].ty));
-                let continuation = Continuation::Next { next: next.into(), handler: None };
-                let call = Call { callee: Callee::Direct(function), args: inst.args, continuation };
-                at.end_and_enter(Terminator::Call(call), next);
-                at.push(Inst::new(Op::Ready, value, Some(thunk), inst.loc));
-            }
-            _ => at.push(inst),
+    // From the last to the first, so that each split leaves the earlier ones where they were.
+    for index in (0..body[block].insts.len()).rev() {
+        let Inst { op: Op::Lazy(function, _), result: Some(thunk), loc, .. } = body[block].insts[index] else {
+            continue;
+        };
+        if is_early(thunk) {
+            let next = Cursor::new(module, body, block).split(index);
+            let value = body.add_param(next, module.type_arguments(body[thunk].ty)[0], None);
+            let lazy = replace(&mut body[next].insts[0], Inst::new(Op::Ready, [value.into()], Some(thunk), loc));
+            let continuation = Continuation::Next { next: next.into(), handler: None };
+            let call = Call { callee: Callee::Direct(function), args: lazy.args, continuation };
+            (body[block].terminator, body[block].loc) = (Terminator::Call(call), loc);
         }
     }
-    at.loc = loc;
-    at.end(terminator);
 }
 
 /// Whether a thunk of `class` that is always ready can be its value, with no box in its place.

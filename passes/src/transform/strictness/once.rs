@@ -11,8 +11,7 @@ use crate::edit::edit;
 /// Keeps normal form.
 pub(super) fn call_in_place(module: &mut Module, context: &mut Context) {
     for func in functions(module) {
-        let locs = edit(module, func, |_, body| rewrite(body, context.budgets().search_length));
-        for &loc in &locs {
+        for loc in edit(module, func, |_, body| rewrite(body, context.budgets().search_length)) {
             context.done(&module[func], loc, "made this thunk a call where it is forced");
             context.touch(func);
         }
