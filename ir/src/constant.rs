@@ -64,7 +64,7 @@ literal_from! {
 
 /// An interned constant expression. It can be any instruction's operand, and using it allocates nothing.
 ///
-/// Constants are trees, as types are. Cycles, thunks and anything past the [limits](crate::limits) on a tree
+/// Constants are trees, as types are. Cycles, thunks, objects and anything past the [limits](crate::limits) on a tree
 /// go through a named [`Constant`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Const(u32);
@@ -78,7 +78,7 @@ pub enum ConstKind {
     Bytes(Arc<[u8]>),
     /// An operation that [is constant](Op::is_constant), applied to constants.
     ///
-    /// [`Op::Lazy`] is allowed too, as the whole value of a named constant without type parameters.
+    /// [`Op::Lazy`] and an [object](Op::is_static_object) are allowed too, as the whole value of a named constant without type parameters.
     Build(Op, Arc<[Const]>),
     /// A named constant at type arguments.
     Named(Constant, TypeList),

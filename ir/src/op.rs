@@ -326,6 +326,16 @@ impl Op {
         matches!(self, Self::Pack | Self::Make(_) | Self::Box | Self::SliceOf | Self::Closure(_) | Self::Ready)
     }
 
+    /// Whether it makes something with identity, which can exist from the start as the whole value of a named constant.
+    pub fn is_static_object(self) -> bool {
+        matches!(self, Self::New | Self::ArrayOf)
+    }
+
+    /// Whether it may stand only as the whole value of a named constant, since two of it are not the same as one.
+    pub(crate) fn needs_name(self) -> bool {
+        self.is_static_object() || matches!(self, Self::Lazy(..))
+    }
+
     /// Whether it makes a heap cell whose operands can be filled in later, as a `rec` group needs.
     pub fn is_cell(self) -> bool {
         matches!(self, Self::Box | Self::New | Self::Closure(_) | Self::Lazy(..))

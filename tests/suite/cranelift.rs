@@ -19,7 +19,7 @@ fn clif_has_tail_calls_and_inline_allocation() {
     let program = lowered(
         "fn @wrap(%n: i64) -> box<i64> { %boxed = box %n\n return %boxed }
          fn @next(%n: i64) -> box<i64> { %next = add %n, 1\n tail call @wrap(%next) }
-         fn @main() { call @next(1)\n return }",
+         export fn @first() -> box<i64> { tail call @next(1) }",
     );
     let text = Cranelift.emit(&program, &Options::default()).unwrap();
     let function = |name| text.split("; @").find(|function| function.starts_with(name)).unwrap();

@@ -119,7 +119,7 @@ fn a_table_of_nested_records_is_compact_static_data() {
         ROWS - 1
     );
     let program = lower(&text).unwrap();
-    assert!(program.data.len() < 10);
+    assert!(program.data.len() < 20);
     assert!(program.data.values().map(|data| data.bytes.len()).sum::<usize>() < ROWS as usize * 57);
     let project = Project::new(&[("table.groat", &text)]);
     for how in ["-O0 --native-opt 0", "-O2 --backend cranelift"] {

@@ -6,9 +6,10 @@ use super::{Builder, Built, Operands, fail, operand};
 use crate::{Const, ConstKind, Literal, Op, Type, Types, Typing};
 
 impl Builder {
-    /// Static data: an operation that [is constant](Op::is_constant), or [`Op::Lazy`], applied to constants.
+    /// Static data: an operation that [is constant](Op::is_constant), applied to constants.
     ///
     /// It can be any function's operand, or the value of a named constant or a global. No function need have been begun.
+    /// [`Op::Lazy`], [`Op::New`] and [`Op::ArrayOf`] are allowed too, but only as the whole value of a named constant.
     #[track_caller]
     pub fn constant(&mut self, op: Op, parts: impl Operands) -> Const {
         let built = self.build_constant(op, None, parts);
@@ -23,7 +24,7 @@ impl Builder {
     }
 
     fn build_constant(&self, op: Op, wanted: Option<Type>, parts: impl Operands) -> Built<Const> {
-        if !op.is_constant() && !matches!(op, Op::Lazy(..)) {
+        if !op.is_constant() && !op.needs_name() {
             return fail(format!("`{}` does not make a constant", op.name()));
         }
         let parts = operand::constants(&self.module, parts)?;

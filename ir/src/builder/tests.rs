@@ -197,7 +197,7 @@ fn constants_are_typed_and_shared_between_functions() {
 #[test]
 fn a_wrong_constant_is_a_mistake() {
     let message = |build: fn(&mut Builder) -> Const| program("", |b| _ = build(b)).unwrap_err().message().to_owned();
-    assert!(message(|b| b.constant(Op::New, (1,))).starts_with("`new` does not make a constant"));
+    assert!(message(|b| b.constant(Op::NewArray, (1, 1))).starts_with("`new_array` does not make a constant"));
     assert!(message(|b| b.constant(Op::SliceOf, (1, 2.0))).contains("f64"));
     assert!(message(|b| b.constant(Op::Box, (Module::new().literal(1i64),))).contains("another module"));
     let of_a_local = |b: &mut Builder| {

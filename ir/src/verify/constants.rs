@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Checked, Fault, Verifier, ensure, on_cycles};
-use crate::{Const, ConstKind, Literal, Module, Op, Type, Types, limits};
+use crate::{Const, ConstKind, Literal, Module, Op, Type, TypeKind, Types, limits};
 
 impl Verifier<'_> {
     pub(super) fn constants(&mut self) -> Checked {
@@ -13,7 +13,9 @@ impl Verifier<'_> {
             self.enter(constant)?;
             let needed = self.needed_by_const(value, constant.type_params.is_empty())?;
             self.in_scope(needed)?;
-            self.typing().check("value", &[constant.ty], &[module.const_type(value)])?;
+            if !is_descendant(module, value, constant.ty) {
+                self.typing().check("value", &[constant.ty], &[module.const_type(value)])?;
+            }
         }
         for (_, global) in module.globals() {
             let Some(initial) = global.initial else { continue };
@@ -39,14 +41,17 @@ impl Verifier<'_> {
     }
 
     /// Checks a constant, and gives how many type parameters it needs in scope.
-    fn needed_by_const(&mut self, constant: Const, may_be_thunk: bool) -> Checked<u32> {
+    fn needed_by_const(&mut self, constant: Const, is_named: bool) -> Checked<u32> {
         let module = self.module;
         ensure!(module.has_const(constant), "a constant belongs to another module");
         let (kind, ty) = (module.const_kind(constant), module.const_type(constant));
-        ensure!(
-            may_be_thunk || !matches!(kind, ConstKind::Build(Op::Lazy(..), _)),
-            "a constant thunk must be the whole value of a named constant without type parameters"
-        );
+        if let ConstKind::Build(op, _) = *kind {
+            let noun = if op.is_static_object() { "static object" } else { "constant thunk" };
+            ensure!(
+                is_named || !op.needs_name(),
+                "a {noun} must be the whole value of a named constant without type parameters"
+            );
+        }
         if let Some(&needed) = self.consts.get(&constant) {
             return Ok(needed);
         }
@@ -64,7 +69,7 @@ impl Verifier<'_> {
             }
             ConstKind::Bytes(_) => Type::STRING,
             ConstKind::Build(op, ref parts) => {
-                ensure!(op.is_constant() || matches!(op, Op::Lazy(..)), "this operation cannot build a constant");
+                ensure!(op.is_constant() || op.needs_name(), "this operation cannot build a constant");
                 if let Some(instance) = op.instance() {
                     needed = needed.max(self.needed_by_list(instance.types)?);
                 }
@@ -86,6 +91,16 @@ impl Verifier<'_> {
         self.typing().check("constant", &[ty], &[found])?;
         self.consts.insert(constant, needed);
         Ok(needed)
+    }
+}
+
+/// Whether a constant is a new object that `upcast` could take to `ty`. No constant can do that, so its name may.
+fn is_descendant(module: &Module, value: Const, ty: Type) -> bool {
+    match (module.const_kind(value), module.kind(module.const_type(value)), module.kind(ty)) {
+        (ConstKind::Build(..), TypeKind::Object(class, own), TypeKind::Object(ancestor, theirs)) => {
+            own == theirs && module.ancestry(class).any(|class| class == ancestor)
+        }
+        _ => false,
     }
 }
 

@@ -167,9 +167,12 @@ fn arm_to<K: Copy>(arms: &[(K, groat_ir::Edge)], block: Block) -> Option<K> {
 }
 
 /// The value behind any names. A cycle of constants always passes through a constructor.
+///
+/// An object keeps its own name: that is its identity, and what it started with is not what it holds.
 pub(crate) fn unnamed(module: &Module, mut constant: Const) -> Const {
     while let &ConstKind::Named(named, _) = module.const_kind(constant)
         && let Some(value) = module[named].value
+        && !matches!(module.const_kind(value), ConstKind::Build(op, _) if op.is_static_object())
     {
         constant = value;
     }

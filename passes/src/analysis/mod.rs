@@ -30,7 +30,7 @@ pub use loops::{Loop, Loops};
 pub(crate) use place::{Place, Scoped};
 pub(crate) use ranges::{Interval, Intervals, Kind, Linear, Outside, Ranges, Relation, magnitude, small_integers};
 pub(crate) use references::{Item, References};
-pub(crate) use types::TypeFacts;
+pub(crate) use types::{TypeFacts, reaches_type};
 
 /// The functions that have code.
 pub(crate) fn functions(module: &Module) -> Vec<Func> {

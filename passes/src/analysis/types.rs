@@ -83,6 +83,21 @@ impl TypeFacts {
     }
 }
 
+/// Whether a value of any of `types` is, or may hold, one of a kind. It says yes of types too large to search quickly.
+pub(crate) fn reaches_type(module: &Module, types: &[Type], is_wanted: impl Fn(TypeKind) -> bool) -> bool {
+    const MAX_SEARCHED: usize = 64;
+    let mut found: IndexSet<Type, FxBuildHasher> = types.iter().copied().collect();
+    let mut next = 0;
+    while let Some(&ty) = found.get_index(next) {
+        if is_wanted(module.kind(ty)) || next == MAX_SEARCHED {
+            return true;
+        }
+        found.extend(parts(module, ty));
+        next += 1;
+    }
+    false
+}
+
 fn parts(module: &Module, ty: Type) -> Vec<Type> {
     match module.kind(ty) {
         TypeKind::Named(decl, _) => match &module[decl].def {

@@ -8,20 +8,19 @@ use super::layout::Container;
 use super::memory::Filled;
 use super::sequences::Sequence;
 use super::{LowerError, Lowering};
-use crate::lowered::{DataKind, Value};
+use crate::lowered::Value;
 
 /// A static object that has an address but no contents yet.
 enum Unfilled<'m> {
     Cell(Container, Value, &'m [Const]),
-    Slice(Sequence, &'m [Const]),
+    Sequence(Sequence, &'m [Const]),
 }
 
-/// The kind of a constant, or the thunk that it names: two names for equal thunks still run one each.
-fn own_thunk(module: &Module, constant: Const) -> &ConstKind {
-    let kind = module.const_kind(constant);
-    let ConstKind::Named(named, _) = *kind else { return kind };
-    let value = module[named].value.map(|value| module.const_kind(value));
-    value.filter(|value| matches!(value, ConstKind::Build(Op::Lazy(..), _))).unwrap_or(kind)
+/// A constant, or the thunk or object that it names: two names for equal ones still have one each.
+fn own_value(module: &Module, constant: Const) -> Const {
+    let ConstKind::Named(named, _) = *module.const_kind(constant) else { return constant };
+    let is_own = |&value: &Const| matches!(module.const_kind(value), ConstKind::Build(op, _) if !op.is_constant());
+    module[named].value.filter(is_own).unwrap_or(constant)
 }
 
 impl<'m> Lowering<'m> {
@@ -46,17 +45,17 @@ impl<'m> Lowering<'m> {
             let mut unfilled = Vec::new();
             this.evaluate(constant, &mut unfilled)?;
             while let Some(object) = unfilled.pop() {
-                let (Unfilled::Cell(_, _, operands) | Unfilled::Slice(_, operands)) = object;
+                let (Unfilled::Cell(_, _, operands) | Unfilled::Sequence(_, operands)) = object;
                 operands.iter().try_for_each(|&operand| this.evaluate(operand, &mut unfilled))?;
                 match object {
                     Unfilled::Cell(place, pointer, _) => {
                         let parts = this.constant_parts(operands);
                         this.fill(place, pointer, &parts);
                     }
-                    Unfilled::Slice(slice, _) => {
+                    Unfilled::Sequence(sequence, _) => {
                         for (index, &element) in operands.iter().enumerate() {
                             let parts = this.constant_parts(&[element]);
-                            this.store_element(slice, word(index as u64), &parts);
+                            this.store_element(sequence, word(index as u64), &parts);
                         }
                     }
                 }
@@ -78,16 +77,13 @@ impl<'m> Lowering<'m> {
             if self.constants.contains_key(&constant) {
                 continue;
             }
-            let (ty, kind) = (module.const_type(constant), own_thunk(module, constant));
+            let own = own_value(module, constant);
+            let (ty, kind) = (module.const_type(own), module.const_kind(own));
             let one = |value| Held::Parts(Parts::from_slice(&[value]));
             self.admit_type(ty)?;
             let held = match *kind {
                 ConstKind::Literal(literal) => one(from_literal(literal)),
-                ConstKind::Bytes(ref text) => {
-                    let mut bytes = [&(text.len() as u64).to_le_bytes(), &text[..]].concat();
-                    bytes.resize(bytes.len().next_multiple_of(8), 0);
-                    one(Value::Data(self.new_data("string", DataKind::Constant, bytes), 0))
-                }
+                ConstKind::Bytes(ref text) => one(self.static_string(text)),
                 ConstKind::Named(named, _) => {
                     match module[named].value.filter(|_| module[named].type_params.is_empty()) {
                         Some(value) if ready => self.constants[&value].clone(),
@@ -111,10 +107,10 @@ impl<'m> Lowering<'m> {
                         _ => Held::Parts(parts),
                     }
                 }
-                ConstKind::Build(Op::SliceOf, ref elements) => {
-                    let slice = self.new_sequence(ty, word(elements.len() as u64));
-                    unfilled.push(Unfilled::Slice(slice, elements));
-                    one(slice.0)
+                ConstKind::Build(Op::SliceOf | Op::ArrayOf, ref elements) => {
+                    let sequence = self.new_sequence(ty, word(elements.len() as u64));
+                    unfilled.push(Unfilled::Sequence(sequence, elements));
+                    one(sequence.0)
                 }
                 ConstKind::Build(op, ref operands) => {
                     operands.iter().try_for_each(|&operand| self.admit_type(module.const_type(operand)))?;

@@ -14,6 +14,10 @@ use super::{Job, LowerError, Lowering};
 use crate::analysis::{Effects, small_integers};
 use crate::lowered::{Block, Callee, Edge, Service, Terminator, Value};
 
+/// The instructions and operands past which a function's constant objects become static even if no pass has made them so.
+/// A smaller function allocates just what the IR says.
+const BULKY_FUNCTION: usize = 5000;
+
 /// The function being lowered, and what its blocks and locals have become.
 pub(super) struct Translation<'m> {
     func: ir::Func,
@@ -31,6 +35,7 @@ impl<'m> Lowering<'m> {
         body: &'m ir::Body,
         params: &[Value],
     ) -> Result<(), LowerError> {
+        self.is_bulky = body.insts().map(|inst| 1 + inst.args.len()).sum::<usize>() > BULKY_FUNCTION;
         let order = reverse_postorder(ir::Block::ENTRY, |block| {
             let terminator = &body[block].terminator;
             let is_quiet = terminator.call().is_some_and(|call| !self.may_throw(body, call.callee));

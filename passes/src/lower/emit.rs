@@ -28,6 +28,11 @@ pub(super) fn word(value: u64) -> Value {
     Value::Bits(Scalar::I64, value)
 }
 
+/// Whether static data could hold these.
+pub(super) fn is_constant(parts: &[Value]) -> bool {
+    parts.iter().all(|part| matches!(part, Value::Bits(..) | Value::Data(..)))
+}
+
 pub(super) fn from_literal(literal: Literal) -> Value {
     #[deny(clippy::wildcard_enum_match_arm)]
     match literal {

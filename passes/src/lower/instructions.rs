@@ -4,7 +4,7 @@ use groat_ir::{self as ir, BinaryOp, Case, CompareOp, Decl, Inst, Type};
 
 use super::Lowering;
 use super::control::Translation;
-use super::emit::{Parts, TRUE, at, word};
+use super::emit::{Parts, TRUE, at, is_constant, word};
 use super::enums::Held;
 use super::layout::{Container, Word};
 use super::memory::Filled;
@@ -28,6 +28,21 @@ impl Lowering<'_> {
     }
 
     pub(super) fn instruction(&mut self, source: &mut Translation, inst: &Inst) {
+        let is_known = |&arg: &ir::Value| match self.held(source, arg) {
+            Held::Variant(_, parts) => inst.op == ir::Op::Box && is_constant(&parts),
+            Held::Parts(parts) => {
+                self.module.variants(self.module.type_of(source.body, arg)).is_none() && is_constant(&parts)
+            }
+            Held::Boxed(_) => false,
+        };
+        if self.is_bulky && !inst.rec && inst.op.is_constant() && inst.args.iter().all(is_known) {
+            self.statically(|this| this.translate(source, inst));
+        } else {
+            self.translate(source, inst);
+        }
+    }
+
+    fn translate(&mut self, source: &mut Translation, inst: &Inst) {
         self.locate(inst.loc);
         let ty = inst.result.map_or(Type::UNIT, |result| source.body[result].ty);
         let subject = inst.args.first().map_or(Type::UNIT, |&arg| self.module.type_of(source.body, arg));
@@ -169,11 +184,7 @@ impl Lowering<'_> {
             ir::Op::NewArray => self.fill_elements(new, word(0), length, &args[1..]),
             ir::Op::Freeze => self.copy_elements((new, word(0)), (Sequence(args[0], subject), args[1]), length),
             _ if args.is_empty() => {}
-            _ => {
-                for (index, element) in args.chunks(args.len() / inst.args.len()).enumerate() {
-                    self.store_element(new, word(index as u64), element);
-                }
-            }
+            _ => self.store_elements(new, &args.chunks(args.len() / inst.args.len()).collect::<Vec<_>>()),
         }
         new.0
     }

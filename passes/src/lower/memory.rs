@@ -7,6 +7,12 @@ use super::emit::{NULL, Parts, at, bits, simplified, word};
 use super::layout::{Container, Placement, Word};
 use crate::lowered::{Address, Data, DataKind, DataObject, ObjectKind, Op, Region, Scalar, Service, Value, state};
 
+/// The bytes of a pool past which it is a table, and not a constant or two.
+const LARGE_POOL: usize = 1024;
+
+/// The bytes past which a pool takes no more, so that a table can be compiled in parts.
+const FULL_POOL: usize = 128 << 10;
+
 /// When the fields of a new object are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Filled {
@@ -49,10 +55,16 @@ impl Lowering<'_> {
     }
 
     /// Runs `build`, whose operands must all be constants, with the objects that it makes going into static data.
+    ///
+    /// They share a pool with one another, and in a bulky function with all of its own. With one pool for the program,
+    /// an edit anywhere would move them all.
     pub(super) fn statically<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
         let before = std::mem::replace(&mut self.is_static, true);
         let built = build(self);
         self.is_static = before;
+        if !before && !self.is_bulky {
+            self.pools = [None; 2];
+        }
         built
     }
 
@@ -117,22 +129,42 @@ impl Lowering<'_> {
     /// Uninitialized memory of a whole number of words, which is not counted.
     pub(super) fn allocate(&mut self, bytes: u32, kind: ObjectKind) -> Value {
         if self.is_static {
-            let pool = match kind {
-                ObjectKind::Mutable => self.shared_data("thunks", DataKind::Mutable, 0),
-                ObjectKind::Plain | ObjectKind::Frozen => self.shared_data("constants", DataKind::Constant, 0),
-            };
-            if kind == ObjectKind::Mutable {
-                self.roots.insert(pool);
-            }
-            let contents = &mut self.program.data[pool].bytes;
-            let start = contents.len();
-            contents.resize(start + bytes as usize, 0);
-            Value::Data(pool, start as u32)
+            self.allocate_static(bytes as usize, kind == ObjectKind::Mutable)
         } else if bytes <= state::MAX_INLINE_BYTES {
             self.compute(Op::Allocate { bytes, kind }, Scalar::Ptr)
         } else {
             self.service(Service::Allocate, &[word(bytes.into()), bits(Scalar::I32, kind as u64)])[0]
         }
+    }
+
+    /// Room in a pool. Anything mutable is a root.
+    fn allocate_static(&mut self, bytes: usize, is_mutable: bool) -> Value {
+        let open = self.pools[usize::from(is_mutable)].filter(|&pool| self.program.data[pool].bytes.len() < FULL_POOL);
+        let pool = open.unwrap_or_else(|| match is_mutable {
+            true => self.new_data("objects", DataKind::Mutable, Vec::new()),
+            false => self.new_data("constants", DataKind::Constant, Vec::new()),
+        });
+        self.pools[usize::from(is_mutable)] = Some(pool);
+        self.roots.extend(is_mutable.then_some(pool));
+        let contents = &mut self.program.data[pool].bytes;
+        let start = contents.len();
+        contents.resize(start + bytes, 0);
+        Value::Data(pool, start as u32)
+    }
+
+    /// A string is data of its own, which reads well in C, unless it is one of very many.
+    pub(super) fn static_string(&mut self, text: &[u8]) -> Value {
+        let mut bytes = [&(text.len() as u64).to_le_bytes(), text].concat();
+        bytes.resize(bytes.len().next_multiple_of(8), 0);
+        let pools = self.pools.iter().flatten();
+        if pools.map(|&pool| self.program.data[pool].bytes.len()).sum::<usize>() < LARGE_POOL {
+            return Value::Data(self.new_data("string", DataKind::Constant, bytes), 0);
+        }
+        let start = self.allocate_static(bytes.len(), false);
+        if let Value::Data(pool, offset) = start {
+            self.program.data[pool].bytes[offset as usize..].copy_from_slice(&bytes);
+        }
+        start
     }
 
     /// The pointer to a new object, for [`Self::fill`]. One without fields, identity or state is static.
@@ -143,7 +175,8 @@ impl Lowering<'_> {
         } else {
             let is_late = filled == Filled::Later && record.kind == ObjectKind::Frozen;
             let bytes = record.bytes.max(1).next_multiple_of(8);
-            let start = self.allocate(bytes, if is_late { ObjectKind::Mutable } else { record.kind });
+            let is_written = self.is_static && matches!(place, Container::Ref(_));
+            let start = self.allocate(bytes, if is_late || is_written { ObjectKind::Mutable } else { record.kind });
             self.count(word(bytes.into()));
             start
         };

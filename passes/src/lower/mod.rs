@@ -1,20 +1,24 @@
 //! Translates a verified, monomorphic module to the [lowered form](crate::lowered).
 //!
 //! Each type has a [shape](shape), a row of scalars, and each kind of object a [layout](layout). Functions are lowered
-//! one at a time as they are first mentioned, starting from `main` and the exports. Last of all, they are made to keep
-//! their live pointers where the collector [finds](roots) them.
+//! one at a time as they are first mentioned, starting from `main` and the exports. Then equal ones are
+//! [merged](merge) and huge ones [cut](cut). Last of all, they are made to keep their live pointers where the collector
+//! [finds](roots) them.
 
 mod calls;
 mod constants;
 mod control;
+mod cut;
 mod dynamic;
 mod emit;
 mod enums;
 mod foreign;
+mod graphs;
 mod hints;
 mod instructions;
 mod layout;
 mod memory;
+mod merge;
 mod options;
 mod roots;
 mod scalars;
@@ -28,13 +32,13 @@ use std::sync::Arc;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{self as ir, Attributes, Loc, Module, Symbol, Type, TypeKind};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::analysis::Summaries;
 use crate::lowered::{
-    Block, Body, Data, DataKind, Entry, File, Func, Function, Linkage, Location, Program, Region, Scalar, Service,
-    Signature, Table, Value, state,
+    Block, Body, Data, DataKind, Effort, Entry, File, Func, Function, Linkage, Location, Program, Region, Scalar,
+    Service, Signature, Table, Value, state,
 };
 use dynamic::Form;
 use enums::Held;
@@ -52,12 +56,17 @@ pub fn lower(module: &Module, options: &LowerOptions) -> Result<Program, LowerEr
         lowering.add_root(func)?;
     }
     let mut done = 0;
-    while let Some(&job) = lowering.jobs.get_index(done) {
-        lowering.define_function(Func::new(done), job)?;
+    while let Some((&job, &func)) = lowering.jobs.get_index(done) {
+        lowering.define_function(func, job)?;
         done += 1;
     }
-    hints::forbid_large_inlining(&mut lowering.program);
-    lowering.keep_roots();
+    if options.merge_functions {
+        lowering.merge_functions();
+    }
+    let mut rare = hints::find_rare(&lowering.program);
+    cut::cut_huge_functions(&mut lowering.program, &mut rare);
+    hints::add_hints(&mut lowering.program, &mut rare);
+    lowering.keep_roots(&rare);
     Ok(lowering.finish())
 }
 
@@ -84,8 +93,8 @@ struct Lowering<'m> {
     options: &'m LowerOptions,
     summaries: Summaries,
     program: Program,
-    /// The job of each function of the program, in the same order.
-    jobs: IndexSet<Job, FxBuildHasher>,
+    /// The function that does each job, in the order in which they were first needed.
+    jobs: IndexMap<Job, Func, FxBuildHasher>,
 
     shapes: Shapes<'m>,
     admitted: FxHashSet<Type>,
@@ -112,6 +121,10 @@ struct Lowering<'m> {
     location: Option<Location>,
     /// Whether new objects go into static data.
     is_static: bool,
+    /// The data to which static objects are being added: the constant, and the mutable.
+    pools: [Option<Data>; 2],
+    /// Whether the function is so large that it is likely to be mostly data.
+    is_bulky: bool,
 }
 
 impl<'m> Lowering<'m> {
@@ -142,7 +155,7 @@ impl<'m> Lowering<'m> {
             options,
             summaries: Summaries::new(module),
             program,
-            jobs: IndexSet::default(),
+            jobs: IndexMap::default(),
             shapes: Shapes::new(module, options.dyn_encoding.parts()),
             admitted: FxHashSet::default(),
             records: FxHashMap::default(),
@@ -163,6 +176,8 @@ impl<'m> Lowering<'m> {
             block: Block::ENTRY,
             location: None,
             is_static: false,
+            pools: [None; 2],
+            is_bulky: false,
         };
         this.program.state = this.new_data("runtime", DataKind::Mutable, vec![0; state::BYTES as usize]);
         this.program.settings = this.new_data("settings", DataKind::Constant, Vec::new());
@@ -217,17 +232,17 @@ impl<'m> Lowering<'m> {
 
     /// The function that does a job. If it is new, it will be defined in its turn.
     fn declare(&mut self, job: Job) -> Func {
-        let (index, is_new) = self.jobs.insert_full(job);
-        if is_new {
-            let (name, linkage, signature) = self.describe(job);
-            let (mut attributes, mut location) = (Attributes::default(), None);
-            attributes.cold = matches!(job, Job::Rethrow(_) | Job::Uncaught);
-            if let Job::Function(func) = job {
-                (attributes, location) = (self.module[func].attributes, self.location_of(self.module[func].loc));
-            }
-            self.program.functions.push(Function { name, linkage, signature, attributes, body: None, location });
+        if let Some(&func) = self.jobs.get(&job) {
+            return func;
         }
-        Func::new(index)
+        let (name, linkage, signature) = self.describe(job);
+        let (mut attributes, mut location) = (Attributes::default(), None);
+        attributes.cold = matches!(job, Job::Rethrow(_) | Job::Uncaught);
+        if let Job::Function(func) = job {
+            (attributes, location) = (self.module[func].attributes, self.location_of(self.module[func].loc));
+        }
+        let function = Function { name, linkage, signature, attributes, body: None, location, effort: Effort::Usual };
+        *self.jobs.entry(job).or_insert(self.program.functions.push(function))
     }
 
     fn describe(&mut self, job: Job) -> (String, Linkage, Signature) {
@@ -269,6 +284,7 @@ impl<'m> Lowering<'m> {
 
     fn define_function(&mut self, func: Func, job: Job) -> Result<(), LowerError> {
         (self.func, self.location) = (func, self.program.functions[func].location);
+        (self.pools, self.is_bulky) = ([None; 2], false);
         let params = self.begin(&self.program.functions[func].signature.params.clone());
         match job {
             Job::Function(func) => match &self.module[func].body {

@@ -28,12 +28,21 @@ pub struct LowerOptions {
     pub stress_collector: bool,
     /// The size of the program's stack, of which only the part in use takes memory. The default is 1 GiB.
     pub stack_bytes: u64,
+    /// Whether functions that lower to the same code become one, which is the default. A debugger cannot tell them apart.
+    pub merge_functions: bool,
 }
 
 impl Default for LowerOptions {
     fn default() -> Self {
         let Options { dyn_encoding, small_int_bits, .. } = Options::default();
-        Self { dyn_encoding, small_int_bits, count_allocations: false, stress_collector: false, stack_bytes: 1 << 30 }
+        Self {
+            dyn_encoding,
+            small_int_bits,
+            count_allocations: false,
+            stress_collector: false,
+            stack_bytes: 1 << 30,
+            merge_functions: true,
+        }
     }
 }
 

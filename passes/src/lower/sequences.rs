@@ -1,13 +1,16 @@
 //! Arrays and slices: a 64-bit length, and then the elements.
 
-use groat_ir::{BinaryOp, CompareOp, Type};
+use groat_ir::{BinaryOp, CompareOp, Type, TypeKind};
 
 use super::Lowering;
-use super::emit::{Parts, at, bits, edge, word};
+use super::emit::{Parts, at, bits, edge, is_constant, word};
 use super::layout::{Container, Word};
-use crate::lowered::{Address, Scalar, Service, Value, state};
+use crate::lowered::{Address, DataKind, ObjectKind, Scalar, Service, Value, state};
 
 const OUT_OF_BOUNDS: &str = "index out of bounds";
+
+/// The fewest constant elements that are worth a call to copy them.
+const MIN_COPIED: usize = 16;
 
 /// A sequence and its type.
 #[derive(Clone, Copy)]
@@ -43,6 +46,11 @@ impl Lowering<'_> {
     /// A sequence whose elements must be written before anything else is allocated.
     pub(super) fn new_sequence(&mut self, ty: Type, length: Value) -> Sequence {
         let (stride, kind) = (u64::from(self.stride(ty)), self.record(Container::Element(ty)).kind);
+        let kind = if self.is_static && matches!(self.module.kind(ty), TypeKind::Array(_)) {
+            ObjectKind::Mutable
+        } else {
+            kind
+        };
         let limit = if self.is_static { u32::MAX - 15 } else { state::MAX_INLINE_BYTES - 8 };
         let base = match length {
             Value::Bits(_, count) if count.saturating_mul(stride) <= limit.into() => {
@@ -71,6 +79,24 @@ impl Lowering<'_> {
     pub(super) fn store_element(&mut self, sequence: Sequence, index: Value, parts: &[Value]) {
         let (address, record) = (self.element(sequence, index), self.record(Container::Element(sequence.1)));
         self.store_slots(address, &record.slots, parts);
+    }
+
+    /// Writes all the elements of a new sequence. If many are constants, they are copied from static data.
+    pub(super) fn store_elements(&mut self, sequence: Sequence, elements: &[&[Value]]) {
+        let (mut copied, mut stored): (Vec<_>, Vec<_>) = (0..).zip(elements).partition(|(_, parts)| is_constant(parts));
+        if self.is_static || copied.len() < MIN_COPIED.max(stored.len()) {
+            stored.append(&mut copied);
+            stored.sort_by_key(|&(index, _)| index);
+        } else {
+            let bytes = 8 + (elements.len() * self.stride(sequence.1) as usize).next_multiple_of(8);
+            let template = self.new_data("elements", DataKind::Constant, vec![0; bytes]);
+            let template = Sequence(Value::Data(template, 0), sequence.1);
+            self.statically(|this| {
+                copied.iter().for_each(|&(index, parts)| this.store_element(template, word(index), parts))
+            });
+            self.copy_elements((sequence, word(0)), (template, word(0)), word(elements.len() as u64));
+        }
+        stored.into_iter().for_each(|(index, parts)| self.store_element(sequence, word(index), parts));
     }
 
     pub(super) fn fill_elements(&mut self, sequence: Sequence, start: Value, count: Value, parts: &[Value]) {

@@ -64,7 +64,7 @@ fn drop_impossible_edges(body: &mut Body) {
     }
 }
 
-fn operands_mut(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
+pub(super) fn operands_mut(block: &mut BlockData, mut visit: impl FnMut(&mut Value)) {
     block.insts.iter_mut().flat_map(|inst| inst.op.operands_mut()).for_each(&mut visit);
     block.terminator.operands_mut().for_each(&mut visit);
     block.terminator.edges_mut().flat_map(|edge| &mut edge.args).for_each(visit);

@@ -149,7 +149,7 @@ pub enum Op {
         value: Value,
     },
     /// The address of uninitialized, collected memory, aligned to 8 bytes. It is what [`Service::Allocate`] gives.
-    /// Lowering has tried the inline path that [`state::run`] describes just before, so a backend need not.
+    /// Lowering has tried the inline path that [`state::run`] describes just before, where that pays.
     ///
     /// [`Service::Allocate`]: super::Service::Allocate
     /// [`state::run`]: super::state::run
@@ -226,6 +226,14 @@ pub struct BlockData {
 }
 
 impl BlockData {
+    /// The functions that it calls directly, by a tail call too.
+    pub fn callees(&self) -> impl Iterator<Item = Func> {
+        let calls =
+            self.insts.iter().filter_map(|inst| if let Op::Call(callee, _) = inst.op { Some(callee) } else { None });
+        let tail_call = if let Terminator::TailCall(callee, _) = self.terminator { Some(callee) } else { None };
+        calls.chain(tail_call).filter_map(|callee| if let Callee::Direct(func) = callee { Some(func) } else { None })
+    }
+
     /// Every value that it uses, the arguments of its edges included.
     pub fn operands(&self) -> impl Iterator<Item = Value> {
         let passed = self.terminator.edges().flat_map(|edge| edge.args.iter().copied());

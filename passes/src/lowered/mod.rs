@@ -159,6 +159,28 @@ pub struct Function {
     pub body: Option<Body>,
     /// Where it was declared.
     pub location: Option<Location>,
+    /// How much of a backend's time it is worth, where that is short.
+    pub effort: Effort,
+}
+
+/// How much a function is likely to gain from being optimized further, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Effort {
+    /// It runs a few times, and has no loop.
+    None,
+    /// It runs a few times, and little of it is in loops.
+    Light,
+    /// It may run often.
+    Usual,
+    /// It has a loop over numbers or arrays.
+    Full,
+}
+
+impl Function {
+    /// The blocks of its code, if it has any.
+    pub fn blocks(&self) -> impl Iterator<Item = &BlockData> {
+        self.body.iter().flat_map(|body| body.blocks.values())
+    }
 }
 
 /// Static data. It is aligned to 8 bytes, unless it is text.

@@ -4,7 +4,8 @@ use super::adapters::{Monomorphize, Transform};
 use super::{OptLevel, Pipeline};
 use crate::explain::outgrowth;
 use crate::transform::{
-    close, escape, flatten, inline, loops, simplify, specialize, strictness, unroll, version_loops, worker_wrapper,
+    close, escape, flatten, inline, loops, preallocate, simplify, specialize, strictness, unroll, version_loops,
+    worker_wrapper,
 };
 
 pub(super) fn pipeline(level: OptLevel) -> Pipeline {
@@ -17,7 +18,7 @@ pub(super) fn pipeline(level: OptLevel) -> Pipeline {
             .repeat(ROUND)
             .then(&[VERSION_LOOPS])
             .repeat(ROUND)
-            .then(&[LOOPS, UNROLL, OUTGROWTH]),
+            .then(&[PREALLOCATE, LOOPS, UNROLL, OUTGROWTH]),
     }
 }
 
@@ -54,6 +55,8 @@ passes! {
         "Turns refs, objects and small arrays into SSA values, and allocates them only where they escape";
     FLATTEN: "flatten" = [flatten::run],
         "Erases boxes in fields, elements, captures, globals and registers, a whole flow class at a time";
+    PREALLOCATE: "preallocate" = [preallocate::run],
+        "Turns code that only builds data, which nothing writes or compares, into static data";
     LOOPS: "loops" = [loops::run],
         "Removes checks by integer ranges or by one test before a loop, and forwards and hoists loads";
     UNROLL: "unroll" = [unroll::run],

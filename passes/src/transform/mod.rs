@@ -6,6 +6,7 @@ pub(crate) mod flatten;
 pub(crate) mod inline;
 pub(crate) mod loops;
 pub(crate) mod monomorphize;
+pub(crate) mod preallocate;
 pub(crate) mod simplify;
 pub(crate) mod specialize;
 pub(crate) mod strictness;

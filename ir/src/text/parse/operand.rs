@@ -87,6 +87,7 @@ impl<'a> Parser<'a> {
                 Application::new(if token.text == "box" { Op::Box } else { Op::Ready }, self.arguments(depth)?)
             }
             (_, "closure" | "lazy") => self.suspension(depth)?,
+            (_, "new") if self.ahead(1).kind == Kind::Word => self.object(depth)?,
             (Kind::Word, _) if matches!(self.ahead(1).text, "(" | "<" | "::") => self.construction(depth)?,
             _ => return self.expected("an operand"),
         };
@@ -99,6 +100,14 @@ impl<'a> Parser<'a> {
     pub(super) fn construction(&mut self, depth: u32) -> Parsed<Application> {
         let ty = self.ty()?;
         let op = if self.eat("::") { Op::Make(self.case(ty)?) } else { Op::Pack };
+        Ok(Application { op, args: self.arguments(depth)?, stated: Some(ty) })
+    }
+
+    /// Reads `new Class(fields)`, `new ref<T>(contents)` or `new array<T>(elements)`.
+    fn object(&mut self, depth: u32) -> Parsed<Application> {
+        self.advance();
+        let ty = if self.at_class() { self.named_type(1)? } else { self.ty()? };
+        let op = if self.module.element_type(ty).is_some() { Op::ArrayOf } else { Op::New };
         Ok(Application { op, args: self.arguments(depth)?, stated: Some(ty) })
     }
 

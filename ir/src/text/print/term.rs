@@ -126,6 +126,10 @@ impl Terms<'_> {
             Op::Pack | Op::Make(_) => self.construction(op, ty, parts).fmt(f),
             Op::Closure(instance) if parts.len() == 0 => self.instance(instance).fmt(f),
             Op::Closure(_) | Op::Lazy(..) => write!(f, "{} {}", op.name(), self.construction(op, ty, parts)),
+            Op::New if let TypeKind::Object(class, arguments) = self.module.kind(ty) => {
+                write!(f, "new {}({})", self.applied(self.printer.names.decls.of(class), arguments), commas(parts))
+            }
+            Op::New | Op::ArrayOf => write!(f, "new {}({})", self.ty(ty), commas(parts)),
             Op::SliceOf if parts.len() == 0 => write!(f, "{}[]", self.ty(ty)),
             Op::SliceOf => write!(f, "[{}]", commas(parts)),
             _ => write!(f, "{}({})", op.name(), commas(parts)),

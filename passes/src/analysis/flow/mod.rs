@@ -211,6 +211,12 @@ impl Flow {
         self.expansions.get(&constant).copied()
     }
 
+    /// The flow class of a field of an object.
+    pub(crate) fn field(&self, module: &Module, object: Decl, position: usize) -> Class {
+        let known = self.fields.get(&walk::declared_field(module, object, position));
+        known.map_or(Class::PLAIN, |&class| self.classes.find(class))
+    }
+
     /// The fields of objects: the class that declares each, its position among that class's own, and its flow class.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (Decl, usize, Class)> {
         self.fields.iter().map(|(&(decl, position), &class)| (decl, position, self.classes.find(class)))

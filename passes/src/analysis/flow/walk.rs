@@ -45,6 +45,20 @@ fn expansion(module: &Module, constant: Const) -> Option<Const> {
     module[named].value.filter(|&value| module.const_extent(value).size <= SMALL_CONSTANT && is_tree(module, value))
 }
 
+/// The class that declares a field of an object, and the field's position among that class's own.
+pub(super) fn declared_field(module: &Module, object: Decl, position: usize) -> (Decl, usize) {
+    let own = |decl: Decl| match &module[decl].def {
+        TypeDef::Class { fields, .. } => fields.len(),
+        TypeDef::Struct(_) | TypeDef::Enum(_) => 0,
+    };
+    let mut first: usize = module.ancestry(object).map(own).sum();
+    let declarer = module.ancestry(object).find(|&decl| {
+        first -= own(decl);
+        first <= position
+    });
+    (declarer.unwrap_or(object), position - first)
+}
+
 impl Walk<'_> {
     fn finish(&mut self) {
         loop {
@@ -141,7 +155,12 @@ impl Walk<'_> {
                     self.flow.tables.insert(constant, class);
                 }
                 let parts: Vec<Class> = parts.iter().map(|&part| self.constant(part)).collect();
-                self.construct(Source { class, op, operands: parts.len(), site: None, rec: false }, &parts);
+                if op == Op::New {
+                    let ty = Some(module.const_type(constant));
+                    parts.iter().enumerate().for_each(|(position, &part)| self.access(ty, class, position, part));
+                } else {
+                    self.construct(Source { class, op, operands: parts.len(), site: None, rec: false }, &parts);
+                }
                 class
             }
         }
@@ -196,11 +215,7 @@ impl Walk<'_> {
     /// `accessed` is the type of the ref that the instruction makes, reads or writes, if it does.
     fn inst(&mut self, func: Func, inst: &Inst, args: &[Class], accessed: Option<Type>) {
         let result = inst.result.map_or(Class::PLAIN, |result| self.flow.local(func, result));
-        let mut access = |reference, position: usize, class| match accessed.map(|ty| self.module.kind(ty)) {
-            _ if class == Class::PLAIN => {}
-            Some(TypeKind::Object(decl, _)) => self.set_field(decl, position, class),
-            _ => self.set_contents(reference, class),
-        };
+        let mut access = |reference, position, class| self.access(accessed, reference, position, class);
         #[deny(clippy::wildcard_enum_match_arm)]
         match inst.op {
             Op::Unary(_) | Op::Binary(_) | Op::Convert(_) | Op::Math(_) | Op::Length | Op::Intrinsic(_) => {}
@@ -244,18 +259,16 @@ impl Walk<'_> {
         }
     }
 
-    fn set_field(&mut self, object: Decl, position: usize, class: Class) {
-        let own = |decl: Decl| match &self.module[decl].def {
-            TypeDef::Class { fields, .. } => fields.len(),
-            TypeDef::Struct(_) | TypeDef::Enum(_) => 0,
-        };
-        let mut first: usize = self.module.ancestry(object).map(own).sum();
-        let declarer = self.module.ancestry(object).find(|&decl| {
-            first -= own(decl);
-            first <= position
-        });
-        let known = *self.flow.fields.entry((declarer.unwrap_or(object), position - first)).or_insert(class);
-        self.unite(known, class);
+    /// Notes that a field of `reference`, which has type `ty`, holds values of `class`.
+    fn access(&mut self, ty: Option<Type>, reference: Class, position: usize, class: Class) {
+        match ty.map(|ty| self.module.kind(ty)) {
+            _ if class == Class::PLAIN => {}
+            Some(TypeKind::Object(object, _)) => {
+                let known = *self.flow.fields.entry(declared_field(self.module, object, position)).or_insert(class);
+                self.unite(known, class);
+            }
+            _ => self.set_contents(reference, class),
+        }
     }
 
     /// The classes of the parameters of the target of `edge`.

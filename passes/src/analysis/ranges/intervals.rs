@@ -190,12 +190,16 @@ pub(crate) fn small_integers(
     insts.filter(fits).filter_map(|(_, inst)| inst.result).collect()
 }
 
-/// The value of a constant integer, or the length of a constant slice.
+/// The value of a constant integer, or the length of a constant slice or a static array.
 pub(crate) fn magnitude(module: &Module, constant: Const) -> Option<i64> {
     match module.const_kind(unnamed(module, constant)) {
         &ConstKind::Literal(Literal::Int(_, number)) => Some(number),
         ConstKind::Bytes(bytes) => Some(bytes.len() as i64),
         ConstKind::Build(Op::SliceOf, elements) => Some(elements.len() as i64),
+        &ConstKind::Named(object, _) => match module.const_kind(module[object].value?) {
+            ConstKind::Build(Op::ArrayOf, elements) => Some(elements.len() as i64),
+            _ => None,
+        },
         _ => None,
     }
 }

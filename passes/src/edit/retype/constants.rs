@@ -1,6 +1,6 @@
 //! Rewrites constants to their classes' new types.
 
-use groat_ir::{Const, ConstKind, ConstantDecl, Module, Op, limits};
+use groat_ir::{Const, ConstKind, ConstantDecl, Module, Op, TypeKind, limits};
 use rustc_hash::FxHashMap;
 
 use super::construct;
@@ -23,7 +23,12 @@ impl<'a> Constants<'a> {
 
     /// What `constant` becomes in a slot of `class`.
     pub(super) fn rewrite(&mut self, module: &mut Module, constant: Const, class: Class) -> Const {
-        if class == Class::PLAIN {
+        // An object has no class of its own, but its fields have.
+        let object = match (module.const_kind(constant), module.kind(module.const_type(constant))) {
+            (ConstKind::Build(..), TypeKind::Object(object, _)) => Some(object),
+            _ => None,
+        };
+        if class == Class::PLAIN && object.is_none() {
             return constant;
         }
         if let Some(&known) = self.rewritten.get(&(constant, class)) {
@@ -35,7 +40,9 @@ impl<'a> Constants<'a> {
                 let large = module.const_extent(constant).size > limits::CONST_SIZE / GROWTH;
                 let mut operands = Vec::with_capacity(parts.len());
                 for (position, &old) in parts.iter().enumerate() {
-                    let mut part = self.rewrite(module, old, self.flow.operand_of(op, class, position));
+                    let own = object.map(|object| self.flow.field(module, object, position));
+                    let mut part =
+                        self.rewrite(module, old, own.unwrap_or_else(|| self.flow.operand_of(op, class, position)));
                     let (before, after) = (module.const_extent(old), module.const_extent(part));
                     if after.depth + GROWTH > limits::CONST_DEPTH || large && after.size > before.size {
                         let named = module.add_constant(ConstantDecl::new("part", module.const_type(part), Some(part)));

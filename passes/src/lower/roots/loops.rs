@@ -80,6 +80,10 @@ impl Loops {
         self.by_header[block]
     }
 
+    pub(super) fn contain(&self, block: Block) -> bool {
+        self.by_header[block].is_some() || self.enclosing[block].is_some()
+    }
+
     pub(super) fn is_in_quiet_loop(&self, block: Block) -> bool {
         self.by_header[block].or_else(|| self.by_header[self.enclosing[block]?]).is_some_and(Loop::is_quiet)
     }

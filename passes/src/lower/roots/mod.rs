@@ -26,17 +26,18 @@ mod rewrite;
 mod safepoints;
 
 use super::Lowering;
+use super::hints::Rare;
 use crate::lowered::{Aliasing, Linkage, Scalar};
 use safepoints::Safepoints;
 
 impl Lowering<'_> {
-    pub(super) fn keep_roots(&mut self) {
+    pub(super) fn keep_roots(&mut self, rare: &Rare) {
         let safepoints = Safepoints::new(&self.program);
         let collecting: Vec<_> = self.program.functions.keys().filter(|&func| safepoints.may_collect(func)).collect();
         for &func in &collecting {
             let Some(body) = self.program.functions[func].body.take() else { continue };
             (self.func, self.body) = (func, body);
-            rewrite::rewrite(self, &safepoints);
+            rewrite::rewrite(self, &safepoints, rare[func]);
             let function = &mut self.program.functions[func];
             function.body = Some(std::mem::take(&mut self.body));
             if function.linkage == Linkage::Internal {

@@ -35,6 +35,8 @@ struct Rewriter<'l, 'm> {
     code: &'l mut Lowering<'m>,
     liveness: Liveness,
     loops: Loops,
+    /// Whether the function runs so seldom that, outside its loops, it may as well call the runtime for each object.
+    is_rare: bool,
     /// The address of the first slot.
     roots: Value,
     /// What is known as each block starts: the meet of the edges so far, and for a header what all edges must give.
@@ -46,7 +48,7 @@ struct Rewriter<'l, 'm> {
 }
 
 /// Rewrites the body that `code` is building.
-pub(super) fn rewrite(code: &mut Lowering, safepoints: &Safepoints) {
+pub(super) fn rewrite(code: &mut Lowering, safepoints: &Safepoints, is_rare: bool) {
     let mut outline = Outline { predecessors: SecondaryMap::new(), safepoints: SecondaryMap::new() };
     for (block, data) in code.body.blocks.iter() {
         data.terminator.edges().for_each(|edge| outline.predecessors[edge.block].push(block));
@@ -56,7 +58,8 @@ pub(super) fn rewrite(code: &mut Lowering, safepoints: &Safepoints) {
     let (blocks, roots) = (code.body.blocks.keys(), code.new_local(Scalar::Ptr));
     code.name(&[Value::Local(roots)], "roots");
     let (entries, arrivals, frame, unsaved) = Default::default();
-    let mut this = Rewriter { code, liveness, loops, roots: Value::Local(roots), entries, arrivals, frame, unsaved };
+    let mut this =
+        Rewriter { code, liveness, loops, is_rare, roots: Value::Local(roots), entries, arrivals, frame, unsaved };
     blocks.for_each(|block| this.block(block, &outline, safepoints));
     this.enter_loops();
     receive_roots(code, roots);
@@ -161,7 +164,7 @@ impl Rewriter<'_, '_> {
         }
         match safepoint {
             None => self.append(inst),
-            Some(Safepoint::Allocation) => {
+            Some(Safepoint::Allocation) if !self.is_rare || self.loops.contain(block) => {
                 self.catch_up(block);
                 self.allocate(inst);
             }

@@ -1,7 +1,8 @@
 //! Finds the instructions during which the collector may run.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use crate::lower::graphs::all_addressed;
 use crate::lowered::{Body, Callee, Func, Inst, Linkage, Op, Program, Scalar, Service, Signature, Terminator, Value};
 
 /// How an instruction may come to collect.
@@ -63,10 +64,6 @@ fn allocates(service: Service) -> bool {
 impl Safepoints {
     pub(super) fn new(program: &Program) -> Self {
         let mut spreads_to = FxHashMap::<Target, Vec<Target>>::default();
-        let mut addressed = FxHashSet::default();
-        let mut note_address = |value| addressed.extend(if let Value::Func(func) = value { Some(func) } else { None });
-        program.data.values().flat_map(|data| &data.relocations).for_each(|&(_, target)| note_address(target));
-
         let mut work = Vec::new();
         for (func, function) in program.functions.iter() {
             match function.linkage {
@@ -76,7 +73,6 @@ impl Safepoints {
             }
             let Some(body) = &function.body else { continue };
             for block in body.blocks.values() {
-                block.operands().for_each(&mut note_address);
                 if block.insts.iter().any(|inst| matches!(inst.op, Op::Allocate { .. })) {
                     work.push((Target::One(func), Safepoint::Call));
                 }
@@ -86,7 +82,7 @@ impl Safepoints {
                 }
             }
         }
-        for func in addressed.into_iter().filter(|&func| program.functions[func].linkage == Linkage::Internal) {
+        for func in all_addressed(program).filter(|&func| program.functions[func].linkage == Linkage::Internal) {
             let (one, any) = (Target::One(func), Target::Any(program.functions[func].signature.clone()));
             spreads_to.entry(one.clone()).or_default().push(any.clone());
             spreads_to.entry(any).or_default().push(one);

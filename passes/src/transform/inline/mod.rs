@@ -13,6 +13,7 @@
 //! needs a large stack frame: see Note: frames.
 
 pub(crate) mod contify;
+mod labour;
 pub(crate) mod single;
 pub(crate) mod small;
 

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Func, Inlining, Module};
 
+use super::labour::is_laborious;
 use super::{blocks_in_loops, may_dissolve, refuse_frame};
 use crate::analysis::{Effects, Frame, Kept, References, Target, Twins, call_size, direct_callee, size};
 use crate::context::Context;
@@ -18,6 +19,7 @@ const BONUS_DIVISOR: usize = 3;
 struct Measure {
     size: usize,
     calls_itself: bool,
+    is_laborious: bool,
 }
 
 /// What a call's place and arguments say for inlining it.
@@ -158,19 +160,24 @@ impl Inliner {
         prospect: Prospect,
     ) -> Option<usize> {
         let calls_itself = |block: Block| direct_callee(&code[block].terminator) == Some(callee);
-        let measure = || Measure { size: size(code), calls_itself: code.blocks().any(calls_itself) };
-        let Measure { size, calls_itself } = *self.measures[callee].get_or_insert_with(measure);
+        let (summaries, budget) = (&self.simplifier.summaries, context.budgets().inline_size);
+        let measure = || Measure {
+            size: size(code),
+            calls_itself: code.blocks().any(calls_itself),
+            is_laborious: size(code) <= budget.saturating_mul(2)
+                && is_laborious(module, summaries, &module[callee], code),
+        };
+        let Measure { size, calls_itself, is_laborious } = *self.measures[callee].get_or_insert_with(measure);
         let (attributes, effects) = (module[callee].attributes, self.simplifier.summaries.function(callee));
         // Straight-line code may fold to a constant that hot code then uses. Anything longer is not worth a copy.
         let is_setup = prospect.runs_once && effects.any(Effects::DIVERGES);
-        let budget = context.budgets().inline_size;
         let limit = match attributes.inlining {
             _ if calls_itself || !may_dissolve(module, &self.simplifier.summaries, callee) => return None,
             _ if self.recursive[self.original(callee)] => return None,
             Inlining::Always => usize::MAX,
             _ if prospect.runs_once && prospect.is_full => prospect.size,
             _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => prospect.size + 1,
-            _ if prospect.is_full => prospect.size + budget / BONUS_DIVISOR,
+            _ if prospect.is_full || is_laborious => prospect.size + budget / BONUS_DIVISOR,
             _ => budget.saturating_add(prospect.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
         };
         (size <= limit).then(|| size.saturating_sub(prospect.size))

@@ -11,10 +11,10 @@
 //! function's *quick* blocks: those on a way from its entry to a return that has no effect. Any other way makes the real
 //! call, which starts over. A small function is first copied whole, a few levels deep.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use groat_ir::{Block, Body, Call, Continuation, Func, Inlining, Inst, Module, Op, Terminator};
 
-use crate::analysis::{Effects, Frame, direct_callee, functions, size};
+use crate::analysis::{Effects, Frame, Graph, direct_callee, functions, size};
 use crate::context::Context;
 use crate::edit::{inline_call, jump, normalize};
 
@@ -40,7 +40,8 @@ fn unroll(module: &Module, context: &mut Context, func: Func) -> Option<Body> {
         direct_callee(terminator) == Some(func) && terminator.edges().next().is_some()
     };
     let calls: Vec<Block> = body.blocks().filter(is_recursion).collect();
-    if calls.len() < 2 || attributes.cold || attributes.inlining == Inlining::Never {
+    if calls.len() < 2 || !follow_one_another(body, &calls) || attributes.cold || attributes.inlining == Inlining::Never
+    {
         return None;
     }
     let expand = |callee: &Body| {
@@ -60,6 +61,13 @@ fn unroll(module: &Module, context: &mut Context, func: Func) -> Option<Body> {
     }
     let growth = size(&deepest).saturating_sub(size(body));
     (growth > 0 && context.spend(growth)).then_some(deepest)
+}
+
+/// Whether one run may make two of the calls. If each is on a way of its own, the recursion is a chain with one leaf.
+fn follow_one_another(body: &Body, calls: &[Block]) -> bool {
+    let next = calls.iter().flat_map(|&call| body[call].terminator.edges()).map(|edge| edge.block.index());
+    let reached = Graph::of_blocks(body).reached(next);
+    calls.iter().any(|call| reached[call.index()])
 }
 
 /// A copy of the body of `func` in which any block that is not quick calls `func` afresh.

@@ -6,7 +6,7 @@ use super::types::type_param_names;
 use super::{Effects, Generator};
 
 impl Generator {
-    /// A constant of `ty`, unless that needs something with identity, or a value of a type parameter.
+    /// A constant of `ty`, unless that needs a value of a type parameter, or an object in a program without static ones.
     pub(super) fn constant(&mut self, ty: Type) -> Option<Const> {
         let known = self.constants.iter().copied().filter(|&known| self.module().const_type(known) == ty).collect();
         if self.chance(55)
@@ -16,9 +16,13 @@ impl Generator {
         }
         self.deeper(|this| {
             let is_thunk = matches!(this.kind(ty), TypeKind::Lazy(_)) && !this.is_generic(ty);
-            let named = this.chance(if is_thunk { 75 } else { 25 }) && this.spend();
+            let named = this.has_identity(ty) || this.chance(if is_thunk { 75 } else { 25 }) && this.spend();
             if named && this.is_constant_type(ty, 6) { Some(this.named_constant(ty)) } else { this.built_constant(ty) }
         })
+    }
+
+    fn has_identity(&self, ty: Type) -> bool {
+        matches!(self.kind(ty), TypeKind::Ref(_) | TypeKind::Object(..) | TypeKind::Array(_))
     }
 
     /// Whether [`Self::built_constant`] cannot fail, in which case others may refer to it before it is finished.
@@ -26,7 +30,11 @@ impl Generator {
         let module = self.module();
         let all = |types: &[Type]| depth > 0 && types.iter().all(|&part| self.is_constant_type(part, depth - 1));
         match self.kind(ty) {
-            TypeKind::Ref(_) | TypeKind::Object(..) | TypeKind::Array(_) | TypeKind::Param(_) => false,
+            TypeKind::Param(_) => false,
+            _ if self.has_identity(ty) => {
+                let parts = module.ref_fields(ty).unwrap_or_else(|| module.type_arguments(ty));
+                self.style.static_objects && !self.is_generic(ty) && all(&parts)
+            }
             TypeKind::Fn(..) => !self.is_generic(ty),
             _ if self.is_sum(ty) => all(&module.case_fields(ty, self.cases(ty)[0]).unwrap_or_default()),
             _ => all(&module.product_fields(ty).unwrap_or_else(|| module.type_arguments(ty))),
@@ -39,10 +47,18 @@ impl Generator {
         decl.type_params = type_param_names(type_params);
         let constant = self.b.module_mut().add_constant(decl);
         let reference = self.module().named_const(constant, &self.own_type_arguments(type_params));
-        let may_be_cyclic = matches!(self.kind(ty), TypeKind::Box(_) | TypeKind::Lazy(_)) && type_params == 0;
+        let is_indirect = self.has_identity(ty) || matches!(self.kind(ty), TypeKind::Box(_) | TypeKind::Lazy(_));
+        let may_be_cyclic = is_indirect && type_params == 0;
         self.constants.extend(may_be_cyclic.then_some(reference));
         let value = match self.kind(ty) {
             TypeKind::Lazy(_) if type_params == 0 => self.constant_suspension(ty),
+            TypeKind::Array(element) => {
+                let elements = vec![element; self.some_length(3)];
+                self.build(Op::ArrayOf, ty, &elements)
+            }
+            TypeKind::Ref(_) | TypeKind::Object(..) => {
+                self.build(Op::New, ty, &self.module().ref_fields(ty).unwrap_or_default())
+            }
             _ => self.built_constant(ty),
         };
         self.b.module_mut()[constant].value = value;

@@ -80,6 +80,7 @@ struct Style {
     empty_sequences: bool,
     externs: bool,
     exports: bool,
+    static_objects: bool,
     /// The percentage of scalars that come from the input, where the folder cannot see them.
     hidden: u32,
     /// The percentage of functions that are `noinline`.
@@ -138,6 +139,7 @@ impl Generator {
             empty_sequences: chance(30),
             externs: chance(10),
             exports: chance(20),
+            static_objects: chance(30),
             hidden: [5, 30, 60][random.usize(..3)],
             noinline: [0, 25, 50, 100][random.usize(..4)],
             bias: random.u64(..),

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use groat_ir::{BinaryOp, Callee, CompareOp, Inlining, Literal, Op, Type, Value};
 
+use super::statements::Statement;
 use super::{Effects, Generator};
 
 /// How many pairs of operands go through one probe of identities.
@@ -15,7 +16,7 @@ const SAMPLES: i64 = 8;
 
 impl Generator {
     pub(super) fn probe(&mut self) {
-        let probes: [(u32, fn(&mut Self)); _] = [
+        let probes: [(u32, Statement); _] = [
             (3, Self::probe_ranges),
             (3, Self::probe_bound),
             (3, Self::probe_identities),
@@ -23,6 +24,7 @@ impl Generator {
             (3, Self::probe_guards),
             (2, Self::probe_offsets),
             (1, Self::probe_callbacks),
+            (1, Self::probe_table),
         ];
         self.weighted(&probes)(self);
     }
@@ -159,6 +161,18 @@ impl Generator {
                 this.mix(element);
             });
         });
+    }
+
+    /// Builds a long array that is mostly constants, and reads some of it.
+    fn probe_table(&mut self) {
+        let element = self.part_type(0);
+        let (budget, length) = (take(&mut self.budget), self.random.usize(16..24));
+        let elements: Vec<_> =
+            (0..length).map(|_| self.constant(element).map_or_else(|| self.construct(element), Value::Const)).collect();
+        self.budget = budget;
+        let table = self.b.op(Op::ArrayOf, elements);
+        self.keep(table);
+        self.digest(table, 2);
     }
 
     /// Calls one function with several closures, as `specialize` likes, and has it choose between its other arguments.

@@ -6,7 +6,7 @@ use groat_ir::{Intrinsic, Op, Type, TypeKind, Value};
 
 use super::{Effects, Generator};
 
-type Statement = fn(&mut Generator);
+pub(super) type Statement = fn(&mut Generator);
 
 const STATEMENTS: &[(u32, Statement)] = &[
     (8, Generator::make_something),
