@@ -45,7 +45,7 @@ pub(crate) fn run_executable(
     options: &Options,
     args: &[OsString],
 ) -> Result<i32, Error> {
-    let directory = tempfile::tempdir().map_err(Error::io("create a temporary directory"))?;
+    let directory = crate::toolchain::temporary_folder()?;
     let executable = directory.path().join("program");
     backend.build(program, options, Artifact::Executable, &executable)?;
     Command::new(&executable).args(args).status().map(shell_status).map_err(Error::io("run the compiled program"))
@@ -96,11 +96,15 @@ pub struct Options {
     pub collector: Collector,
     /// The name of an [`Artifact::Object`] in its [header](crate::c_header), which tells it from others in one program.
     pub library_name: String,
-    /// The most threads that generate code, which do not change it. The default is one for each processor.
+    /// The most threads or C compilers that generate code at once, which do not change it. The default is one for each processor.
     pub threads: Option<NonZeroUsize>,
     /// Whether the C backend compiles the runtime once in this process, and links that into each executable. It saves
     /// most of the time that a small program takes. The runtime is then compiled without `c_arguments`.
     pub reuse_runtime: bool,
+    /// Whether the C backend compiles even a large program as one file, in place of several units.
+    pub one_unit: bool,
+    /// Whether a build of several units shows a progress bar on standard error, if that is a terminal.
+    pub progress: bool,
 }
 
 impl Default for Options {
@@ -114,6 +118,8 @@ impl Default for Options {
             library_name: "program".into(),
             threads: None,
             reuse_runtime: false,
+            one_unit: false,
+            progress: false,
         }
     }
 }

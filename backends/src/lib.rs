@@ -11,12 +11,13 @@ mod cranelift;
 mod exports;
 mod library;
 #[cfg(any(feature = "c", feature = "cranelift"))]
+mod parallel;
 mod runtime;
 mod toolchain;
 
 pub use backend::{Artifact, Backend, Collector, Error, Options};
 #[cfg(feature = "c")]
-pub use c::C;
+pub use c::{C, CUnit};
 #[cfg(feature = "cranelift")]
 pub use cranelift::{Cranelift, Jit, JitOptions};
 pub use library::c_header;

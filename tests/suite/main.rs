@@ -25,6 +25,7 @@ mod released;
 mod roots;
 mod safety;
 mod signals;
+mod size;
 mod space;
 mod streams;
 mod toolkit;

@@ -9,11 +9,12 @@ mod numbers;
 mod packages;
 #[path = "../suite/project.rs"]
 mod project;
+mod units;
 
 use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
-use packages::{BOEHM, CLANG, LOCALES};
+use packages::{BINUTILS, BOEHM, CCACHE, CLANG, DISTCC, LOCALES, MAKE};
 
 /// A list of tests, each of which is a call and the packages that it needs.
 macro_rules! trials {
@@ -37,6 +38,15 @@ fn main() -> ExitCode {
         clang::compiles_file_tests_too(); needs CLANG,
         numbers::ignore_the_hosts_rounding(),
         numbers::ignore_the_hosts_locale(); needs LOCALES,
+        units::run_as_one_program("cc"),
+        units::run_as_one_program("clang-19"); needs CLANG,
+        units::make_one_object_that_keeps_its_names_to_itself(); needs BINUTILS,
+        units::mostly_survive_an_edit(),
+        units::are_offered_as_a_folder(); needs MAKE,
+        units::leave_nothing_behind_when_one_fails(),
+        units::leave_nothing_behind_when_the_build_is_killed(),
+        units::come_from_ccache(); needs CCACHE,
+        units::go_to_a_distcc_daemon(); needs DISTCC,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

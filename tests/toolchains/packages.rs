@@ -18,6 +18,10 @@ pub(crate) struct Package {
 pub(crate) const CLANG: Package = Package { name: "clang-19", probe: "clang-19 --version" };
 pub(crate) const BOEHM: Package = Package { name: "libgc-dev", probe: "echo '#include <gc.h>' | cc -E -" };
 pub(crate) const LOCALES: Package = Package { name: "locales", probe: "test -f /usr/share/i18n/locales/tr_TR" };
+pub(crate) const BINUTILS: Package = Package { name: "binutils", probe: "objcopy --version && nm --version" };
+pub(crate) const MAKE: Package = Package { name: "make", probe: "make --version" };
+pub(crate) const CCACHE: Package = Package { name: "ccache", probe: "ccache --version" };
+pub(crate) const DISTCC: Package = Package { name: "distcc", probe: "distccd --version && gcc --version" };
 
 impl Package {
     fn is_installed(self) -> bool {

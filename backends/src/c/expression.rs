@@ -204,7 +204,7 @@ impl Writer<'_, '_> {
     /// The function that a call runs, as a C function or a pointer to one.
     pub(super) fn callee(&self, callee: Callee, signature: &Signature) -> String {
         match callee {
-            Callee::Direct(func) => self.unit.functions[func].clone(),
+            Callee::Direct(func) => self.unit.symbols.functions[func].clone(),
             Callee::Indirect(code) => format!("({})", self.value(code).cast(&function_pointer(signature, ""))),
         }
     }

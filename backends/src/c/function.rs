@@ -37,7 +37,8 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
     let line = |location: Option<Location>| location.map(|location| (location.file, location.line));
     let nesting = Nesting::new(body, &nodes, |inst, location| {
         // A debugger can stop only at a line that has a statement.
-        (!unit.debug_info || line(inst.location) == line(location)) && settled_results(unit, body, inst).is_none()
+        (!unit.symbols.options.debug_info || line(inst.location) == line(location))
+            && settled_results(unit, body, inst).is_none()
     });
     let mut label_names = Names::default();
     let mut labels = SecondaryMap::new();
@@ -66,7 +67,7 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
         writer.line("groat_deferred = 0;");
     }
     writer.sequence(&nodes);
-    if writer.text.ends_with("\n  return;\n") && !unit.debug_info {
+    if writer.text.ends_with("\n  return;\n") && !unit.symbols.options.debug_info {
         writer.text.truncate(writer.text.len() - "  return;\n".len());
     }
     writer.close("}");
@@ -77,12 +78,12 @@ pub(super) fn define<'a>(unit: &'a Unit<'a>, func: Func, body: &'a Body, needs: 
 fn settled_results(unit: &Unit, body: &Body, inst: &Inst) -> Option<Vec<Scalar>> {
     let Op::Call(callee, args) = &inst.op else { return None };
     let signature = signature_of(body, args, inst.results().iter().map(|&result| body.locals[result].scalar));
-    unit.tails.may_defer(*callee, &signature).then_some(signature.results)
+    unit.symbols.tails.may_defer(*callee, &signature).then_some(signature.results)
 }
 
 impl Writer<'_, '_> {
     fn line(&mut self, line: impl Display) {
-        if let Some(location) = self.location.filter(|_| self.unit.debug_info) {
+        if let Some(location) = self.location.filter(|_| self.unit.symbols.options.debug_info) {
             let path = quoted(self.unit.program.files[location.file].as_bytes());
             _ = writeln!(self.text, "#line {} {path}", location.line.clamp(1, i32::MAX as u32));
         }
@@ -252,7 +253,7 @@ impl Writer<'_, '_> {
         let leave = |call| {
             if signature.results.is_empty() { format!("{{ {call}; return; }}") } else { format!("return {call};") }
         };
-        if self.unit.tails.is_tested(self.func, callee, &signature) {
+        if self.unit.symbols.tails.is_tested(self.func, callee, &signature) {
             let number = self.needs.deferred.insert_full(signature.clone()).0;
             let comma = if args.is_empty() { "" } else { ", " };
             let defer = format!("groat_defer{number}({}{comma}{})", self.callee(callee, &signature), self.values(args));
@@ -314,7 +315,7 @@ impl Writer<'_, '_> {
     /// The one short statement that some nodes come to, if they do.
     fn single_statement(&self, nodes: &[Node]) -> Option<String> {
         match *nodes {
-            [Node::Block(block)] if self.labels[block].is_none() && !self.unit.debug_info => {
+            [Node::Block(block)] if self.labels[block].is_none() && !self.unit.symbols.options.debug_info => {
                 let mut statements = self.body.blocks[block].insts.iter().filter(|inst| self.is_statement(inst));
                 match (statements.next(), statements.next()) {
                     (None, _) => self.exit(block),

@@ -1,6 +1,7 @@
 //! Identifiers, types and string literals in C.
 
 use std::fmt::Write;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
 use groat_passes::lowered::Scalar;
 use rustc_hash::FxHashMap;
@@ -31,7 +32,11 @@ impl Names {
     /// `prefix` and then as much of `name` as C allows.
     pub(super) fn prefixed(&mut self, prefix: &str, name: &str) -> String {
         let letters = name.chars().take(MAX_LENGTH).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' });
-        let base: String = prefix.chars().chain(letters).collect();
+        let mut base: String = prefix.chars().chain(letters).collect();
+        // Numbering the names that start alike would make each depend on all the others.
+        if name.chars().nth(MAX_LENGTH).is_some() {
+            _ = write!(base, "_{:06x}", fingerprint(name) >> 40);
+        }
         let mut unique = base.clone();
         while self.taken.contains_key(&unique) {
             let last = self.taken.entry(base.clone()).and_modify(|last| *last += 1).or_default();
@@ -50,6 +55,11 @@ impl Names {
         let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase()) && !PREFIXES.iter().any(shadows);
         self.prefixed(if is_plain && !is_reserved(name) { "" } else { "v" }, name)
     }
+}
+
+/// A hash that is the same in every run.
+pub(super) fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 fn is_reserved(name: &str) -> bool {

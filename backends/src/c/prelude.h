@@ -39,7 +39,7 @@
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define LIKELY(condition) __builtin_expect(condition, 1)
 
-static union { groat_runtime rt; char bytes[GROAT_STATE_BYTES]; } groat_state;
+GROAT_GLOBAL union { groat_runtime rt; char bytes[GROAT_STATE_BYTES]; } groat_state;
 #define RT ((ptr)&groat_state)
 
 /* Each region of memory is a struct of its own, which tells the compiler that two regions never overlap. */
@@ -51,6 +51,7 @@ static union { groat_runtime rt; char bytes[GROAT_STATE_BYTES]; } groat_state;
 /* Static data is accessed by regions too, which a member of type char allows. */
 #define WORDS(name, type, count) union name { type words[count]; char any; } name
 #define STRING(name, capacity) struct { u64 length; char bytes[capacity]; } name
+#define ELSEWHERE(name) char name[] __attribute__((aligned(8)))
 
 #define NEW(bytes, kind) groat_allocate(RT, bytes, GROAT_##kind)
 
@@ -96,7 +97,7 @@ GROAT_SATURATING(32) GROAT_SATURATING(64)
 
 /* Tail calls. One that may be part of an endless chain is made only while the stack is shallow. Otherwise it is
    deferred: its callee and arguments are saved, and the nearest caller that made an ordinary call settles it. */
-static void (*groat_deferred)(void);
+GROAT_GLOBAL void (*groat_deferred)(void);
 INLINE u64 groat_stack_pointer(void) {
   u64 sp;
 #ifdef __x86_64__

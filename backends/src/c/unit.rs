@@ -1,21 +1,20 @@
-//! The declarations of a program: its types, its static data and the heads of its functions.
+//! One file's share of a program: what it defines, after the declarations of just what that uses.
 
 use std::fmt::Write;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::SecondaryMap;
 use groat_ir::{Inlining, MathFn};
 use groat_passes::lowered::{
-    Aliasing, Callee, Data, DataKind, DataObject, Func, Inst, Linkage, Op, Program, Region, Scalar, Service, Signature,
-    Value,
+    Aliasing, Callee, Data, DataKind, Func, Inst, Linkage, Op, Program, Region, Scalar, Service, Signature, Value,
 };
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::expression::{Binding, Expression, function_pointer, literal, tight};
+use super::expression::{Binding, Expression, literal, tight};
 use super::function::define;
 use super::names::{Names, c_type, parameter_list, quoted, result_type, signed_type};
-use super::tails::Tails;
-use crate::Options;
+use super::symbols::Symbols;
+use super::trampolines::trampolines;
 
 type Set<T> = IndexSet<T, FxBuildHasher>;
 
@@ -30,53 +29,87 @@ pub(super) struct Needs {
     pub(super) settled: Set<Vec<Scalar>>,
 }
 
-/// A program, and the C names of its parts.
+/// What a unit defines.
+#[derive(Default)]
+pub(super) struct Contents {
+    /// A C identifier.
+    pub(super) name: String,
+    pub(super) functions: Vec<Func>,
+    pub(super) data: Set<Data>,
+}
+
+/// What that mentions, in order of first use.
+#[derive(Default)]
+pub(super) struct Uses {
+    functions: Set<Func>,
+    pub(super) data: Set<Data>,
+    pub(super) texts: Set<Data>,
+    regions: Set<Region>,
+    math: Set<MathFn>,
+}
+
 pub(super) struct Unit<'a> {
     pub(super) program: &'a Program,
-    pub(super) debug_info: bool,
-    pub(super) tails: Tails,
-    pub(super) functions: PrimaryMap<Func, String>,
-    pub(super) regions: PrimaryMap<Region, String>,
-    data: PrimaryMap<Data, String>,
+    pub(super) symbols: &'a Symbols<'a>,
+    pub(super) contents: &'a Contents,
+    pub(super) uses: Uses,
+    pub(super) regions: SecondaryMap<Region, String>,
+}
+
+impl Uses {
+    pub(super) fn of(program: &Program, contents: &Contents) -> Self {
+        let mut uses = Self { functions: contents.functions.iter().copied().collect(), ..Self::default() };
+        for block in contents.functions.iter().flat_map(|&func| program.functions[func].blocks()) {
+            uses.functions.extend(block.callees());
+            block.operands().for_each(|operand| uses.add(program, operand));
+            for inst in &block.insts {
+                match inst.op {
+                    Op::Load { region, .. } | Op::Store { region, .. } => _ = uses.regions.insert(region),
+                    Op::Math(function, ..) => _ = uses.math.insert(function),
+                    _ => {}
+                }
+            }
+        }
+        let relocations = contents.data.iter().flat_map(|&data| &program.data[data].relocations);
+        relocations.for_each(|&(_, target)| uses.add(program, target));
+        uses
+    }
+
+    fn add(&mut self, program: &Program, value: Value) {
+        match value {
+            Value::Func(func) => _ = self.functions.insert(func),
+            Value::Data(data, _) if program.data[data].kind == DataKind::Text => _ = self.texts.insert(data),
+            Value::Data(data, _) if data != program.state => _ = self.data.insert(data),
+            _ => {}
+        }
+    }
+}
+
+impl Contents {
+    /// The name of the table that holds this unit's texts, once the program is split. Those give source locations.
+    pub(super) fn text_table(&self) -> String {
+        format!("groat_texts_{}", self.name)
+    }
 }
 
 impl<'a> Unit<'a> {
-    pub(super) fn new(program: &'a Program, options: &Options) -> Self {
-        let (mut names, mut region_names) = (Names::default(), Names::default());
-        // The assembler sees static names and foreign symbols together.
-        for function in program.functions.values() {
-            if matches!(function.linkage, Linkage::Export | Linkage::Extern { .. }) {
-                names.reserve(&function.name);
-            }
+    pub(super) fn new(symbols: &'a Symbols<'a>, contents: &'a Contents) -> Self {
+        let program = symbols.program;
+        let (uses, mut names, mut regions) = (Uses::of(program, contents), Names::default(), SecondaryMap::new());
+        for &region in &uses.regions {
+            let name = &program.regions[region].name;
+            regions[region] =
+                names.prefixed(if name.starts_with(|c: char| c.is_ascii_alphabetic()) { "" } else { "r" }, name);
         }
-        let is_main = |func| program.main.as_ref().is_some_and(|main| main.wrapper == func);
-        let functions = program.functions.iter().map(|(func, function)| match function.linkage {
-            Linkage::Internal | Linkage::Entry => names.prefixed("fn_", &function.name),
-            Linkage::Export | Linkage::Extern { .. } if !is_main(func) => names.prefixed("c_", &function.name),
-            _ => function.name.clone(),
-        });
-        let functions = functions.collect();
-        let data = program.data.values().map(|data| match data.kind {
-            DataKind::Text => quoted(data.bytes.strip_suffix(&[0]).unwrap_or(&data.bytes)),
-            DataKind::Constant | DataKind::Mutable => names.prefixed("data_", &data.name),
-        });
-        let regions = program.regions.values().map(|region| {
-            let is_word = region.name.starts_with(|c: char| c.is_ascii_alphabetic());
-            region_names.prefixed(if is_word { "" } else { "r" }, &region.name)
-        });
-        let (data, regions) = (data.collect(), regions.collect());
-        Self { program, debug_info: options.debug_info, tails: Tails::new(program), functions, regions, data }
+        Self { program, symbols, contents, uses, regions }
     }
 
     pub(super) fn write(&self) -> String {
-        let program = self.program;
+        let functions = &self.program.functions;
         let mut needs = Needs::default();
-        needs.results.extend(program.functions.values().map(|function| function.signature.results.clone()));
-        let bodies = program.functions.iter().filter_map(|(func, function)| Some((func, function.body.as_ref()?)));
-        let mut bodies: Vec<_> = bodies.collect();
-        bodies.sort_by_key(|&(func, _)| program.functions[func].linkage != Linkage::Internal);
-        let definitions: Vec<String> =
-            bodies.into_iter().map(|(func, body)| define(self, func, body, &mut needs)).collect();
+        needs.results.extend(self.uses.functions.iter().map(|&func| functions[func].signature.results.clone()));
+        let bodies = self.contents.functions.iter().filter_map(|&func| Some((func, functions[func].body.as_ref()?)));
+        let definitions: Vec<String> = bodies.map(|(func, body)| define(self, func, body, &mut needs)).collect();
         let sections = [self.types(&needs), self.prototypes(), self.static_data(), trampolines(&needs)];
         let sections = sections.into_iter().filter(|section| !section.is_empty()).chain(definitions);
         sections.fold("\n/* The program. */\n".into(), |text, section| text + "\n" + &section)
@@ -87,11 +120,12 @@ impl<'a> Unit<'a> {
         let (base, offset) = match value {
             Value::Bits(scalar, bits) => return literal(scalar, bits),
             Value::Data(data, offset) if data == self.program.state => ("RT".into(), offset),
-            Value::Data(data, offset) if self.program.data[data].kind == DataKind::Text => {
-                (self.data[data].clone(), offset)
-            }
-            Value::Data(data, offset) => (format!("(ptr)&{}", self.data[data]), offset),
-            Value::Func(func) => (format!("(ptr){}", self.functions[func]), 0),
+            Value::Data(data, offset) => match self.uses.texts.get_index_of(&data) {
+                Some(index) if self.symbols.is_split => (format!("{}[{index}]", self.contents.text_table()), offset),
+                Some(_) => (self.symbols.data[data].clone(), offset),
+                None => (format!("(ptr)&{}", self.symbols.data[data]), offset),
+            },
+            Value::Func(func) => (format!("(ptr){}", self.symbols.functions[func]), 0),
             Value::Local(local) => unreachable!("{local} is not a constant"),
         };
         if offset == 0 { tight(base) } else { Expression(format!("{base} + {offset}"), Binding::Sum) }
@@ -108,7 +142,7 @@ impl<'a> Unit<'a> {
 
     /// A function's attributes, result, name and parameters. Those past the end of `names` have none.
     pub(super) fn head(&self, func: Func, names: &[&str]) -> String {
-        let (function, name) = (&self.program.functions[func], &self.functions[func]);
+        let (function, name) = (&self.program.functions[func], &self.symbols.functions[func]);
         let is_internal = function.linkage == Linkage::Internal;
         let param = |(position, &scalar): (usize, &Scalar)| {
             let ty = match scalar {
@@ -127,6 +161,7 @@ impl<'a> Unit<'a> {
             ref results => result_type(results),
         };
         let storage = match function.linkage {
+            Linkage::Internal | Linkage::Entry if self.symbols.is_split => "GROAT_API ",
             Linkage::Internal | Linkage::Entry => "static ",
             _ => "",
         };
@@ -135,7 +170,8 @@ impl<'a> Unit<'a> {
 
     fn types(&self, needs: &Needs) -> String {
         let mut text = String::new();
-        for (region, data) in self.program.regions.iter() {
+        for &region in &self.uses.regions {
+            let data = &self.program.regions[region];
             let kind = if data.aliasing == Aliasing::Any { "ANY_REGION" } else { "REGION" };
             _ = writeln!(text, "{kind}({}, {});", c_type(data.scalar), self.regions[region]);
         }
@@ -149,14 +185,15 @@ impl<'a> Unit<'a> {
 
     fn prototypes(&self) -> String {
         let mut text = String::new();
-        let blocks =
-            self.program.functions.values().flat_map(|function| &function.body).flat_map(|body| body.blocks.values());
-        let math = |inst: &Inst| if let Op::Math(function, ..) = inst.op { Some(function) } else { None };
-        for function in blocks.flat_map(|block| &block.insts).filter_map(math).collect::<Set<MathFn>>() {
+        for function in &self.uses.math {
             let params = parameter_list(vec!["double"; function.arity()]);
             _ = writeln!(text, "double groat_{0}({params}) GROAT_MATH({0});", function.name());
         }
-        for (func, function) in self.program.functions.iter() {
+        if self.symbols.is_split && !self.uses.texts.is_empty() {
+            _ = writeln!(text, "extern GROAT_API char *const {}[];", self.contents.text_table());
+        }
+        for &func in &self.uses.functions {
+            let function = &self.program.functions[func];
             let suffix = match (&function.linkage, function.attributes.inlining, function.attributes.cold) {
                 (Linkage::Service(_), ..) => continue,
                 (Linkage::Export | Linkage::Extern { .. }, ..) if function.name == "main" => continue,
@@ -171,95 +208,4 @@ impl<'a> Unit<'a> {
         }
         text
     }
-
-    /// Data that holds addresses is declared first and defined last, since it may refer to itself.
-    fn static_data(&self) -> String {
-        let (mut first, mut last) = (String::new(), String::new());
-        for (data, object) in self.program.data.iter() {
-            if object.kind == DataKind::Text || data == self.program.state {
-                continue;
-            }
-            let constant = if object.kind == DataKind::Constant { "const " } else { "" };
-            let (name, words) = (&self.data[data], object.bytes.len() / 8);
-            if let Some(string) = as_string(object) {
-                let (capacity, length) = (object.bytes.len() - 7, string.len());
-                _ = writeln!(first, "static const STRING({name}, {capacity}) = {{{length}, {}}};", quoted(string));
-            } else if !object.relocations.is_empty() {
-                _ = writeln!(first, "static {constant}WORDS({name}, ptr, {words});");
-                _ = writeln!(
-                    last,
-                    "static {constant}union {name} {name} = {{{}}};",
-                    self.initializer(object, Scalar::Ptr)
-                );
-            } else {
-                _ = writeln!(
-                    first,
-                    "static {constant}WORDS({name}, u64, {words}) = {{{}}};",
-                    self.initializer(object, Scalar::I64)
-                );
-            }
-        }
-        first + &last
-    }
-
-    fn initializer(&self, object: &DataObject, scalar: Scalar) -> String {
-        let mut words: Vec<Value> =
-            object.bytes.as_chunks().0.iter().map(|&word| Value::Bits(scalar, u64::from_le_bytes(word))).collect();
-        object.relocations.iter().for_each(|&(offset, target)| words[offset as usize / 8] = target);
-        let line = |words: &[Value]| words.iter().map(|&word| self.constant(word).0).collect::<Vec<_>>().join(", ");
-        let lines: Vec<String> = words.chunks(8).map(line).collect();
-        if let [only] = &lines[..] { format!("{{{only}}}") } else { format!("{{\n  {}\n}}", lines.join(",\n  ")) }
-    }
-}
-
-/// The bytes of constant data that is a length, so many bytes, and padding.
-fn as_string(object: &DataObject) -> Option<&[u8]> {
-    let (length, rest) = object.bytes.split_first_chunk()?;
-    let (string, padding) = rest.split_at_checked(usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
-    let is_plain = object.kind == DataKind::Constant && object.relocations.is_empty();
-    (is_plain && padding.len() < 8 && padding.iter().all(|&byte| byte == 0)).then_some(string)
-}
-
-/// The functions that defer and settle tail calls. Nothing is allocated in between, so the arguments are not roots.
-fn trampolines(needs: &Needs) -> String {
-    let mut text = String::new();
-    for (number, signature) in needs.deferred.iter().enumerate() {
-        let (result, code) = (result_type(&signature.results), function_pointer(signature, "code"));
-        let each = |write: fn(&str, usize) -> String| -> Vec<String> {
-            signature.params.iter().enumerate().map(|(position, &param)| write(c_type(param), position)).collect()
-        };
-        let params = each(|ty, position| format!(", {ty} a{position}")).concat();
-        let fields = each(|ty, position| format!(" {ty} a{position};")).concat();
-        let args = each(|_, position| format!(", a{position}")).concat();
-        let saved = each(|_, position| format!("call.a{position}")).join(", ");
-        let (give, zero) = if signature.results.is_empty() {
-            ("", String::new())
-        } else {
-            ("return ", format!("  return ({result}){{0}};\n"))
-        };
-        _ = write!(
-            text,
-            "static struct groat_call{number} {{ {code};{fields} }} groat_call{number};\n\
-             static {result} groat_resume{number}(void) {{\n  \
-               struct groat_call{number} call = groat_call{number};\n  \
-               groat_deferred = 0;\n  \
-               {give}call.code({saved});\n\
-             }}\n\
-             static GROAT_COLD {result} groat_defer{number}({code}{params}) {{\n  \
-               groat_call{number} = (struct groat_call{number}){{code{args}}};\n  \
-               groat_deferred = (void (*)(void))groat_resume{number};\n\
-             {zero}}}\n"
-        );
-    }
-    for (number, results) in needs.settled.iter().enumerate() {
-        let result = result_type(results);
-        let body = match results[..] {
-            [] => "GROAT_SETTLE(groat_deferred());".into(),
-            _ => format!(
-                "{result} result;\n  GROAT_SETTLE(result = (({result} (*)(void))groat_deferred)());\n  return result;"
-            ),
-        };
-        _ = writeln!(text, "static GROAT_COLD {result} groat_settle{number}(void) {{\n  {body}\n}}");
-    }
-    text
 }

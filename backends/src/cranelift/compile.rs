@@ -1,10 +1,5 @@
 //! Compiles a program's functions, on several threads if it is large.
 
-use std::num::NonZeroUsize;
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
-
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::{CodegenError, Context};
 use cranelift_frontend::FunctionBuilderContext;
@@ -17,7 +12,7 @@ use super::symbol::Symbol;
 use super::target::Target;
 use super::translate::translate;
 use super::{failed, stubs};
-use crate::{Error, Options};
+use crate::{Error, Options, parallel};
 
 /// A thread is started for at least this many instructions.
 const INSTRUCTIONS_PER_THREAD: usize = 1000;
@@ -84,28 +79,12 @@ fn compile_definitions(program: &Program, target: &Target, options: &Options) ->
     // The largest go first, so that no thread is left with one at the end.
     jobs.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
 
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let (mut context, mut scratch) = (Context::new(), FunctionBuilderContext::new());
-        let mut done = Vec::new();
-        while let Some(&(_, definition)) = jobs.get(next.fetch_add(1, Ordering::Relaxed)) {
-            translate(program, target, definition, &mut context.func, &mut scratch);
-            done.push(Code::compile(Symbol::Func(definition.0), target, &mut context)?);
-        }
-        Ok::<_, Error>(done)
-    };
-
     let worthwhile = jobs.iter().map(|(size, _)| size).sum::<usize>() / INSTRUCTIONS_PER_THREAD;
-    let allowed = || options.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
-    let threads = if worthwhile > 1 { allowed().min(worthwhile).min(jobs.len()) } else { 1 };
-    thread::scope(|scope| {
-        // The share of a thread that cannot be started falls to the others.
-        let others: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
-        let mut code = work()?;
-        for other in others {
-            code.extend(other.join().unwrap_or_else(|panic| resume_unwind(panic))?);
-        }
-        code.sort_by_key(|code| code.symbol.encode().index);
-        Ok(code)
-    })
+    let scratch = || (Context::new(), FunctionBuilderContext::new());
+    let mut code = parallel::run(options, worthwhile, &jobs, scratch, |(context, scratch), &(_, definition)| {
+        translate(program, target, definition, &mut context.func, scratch);
+        Code::compile(Symbol::Func(definition.0), target, context)
+    })?;
+    code.sort_by_key(|code| code.symbol.encode().index);
+    Ok(code)
 }

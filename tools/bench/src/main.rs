@@ -1,5 +1,6 @@
 //! Times Groat's code against C, OCaml and GHC. `docs/benchmarks.md` gives the method.
 
+mod build;
 mod chart;
 mod kernel;
 mod measure;
@@ -60,6 +61,8 @@ struct Command {
 enum Other {
     /// Times Groat itself, on generated programs of growing size
     Scale(scale::Scale),
+    /// Times whole builds of large programs, beside ocamlopt
+    Build(build::Build),
 }
 
 fn main() -> ExitCode {
@@ -75,8 +78,10 @@ fn run(command: &Command) -> Result<()> {
         folder: std::path::absolute(command.keep.as_deref().unwrap_or(temporary.path()))?,
         flags: &command.choice.flags,
     };
-    if let Some(Other::Scale(scale)) = &command.other {
-        return scale.run(&workshop);
+    match &command.other {
+        Some(Other::Scale(scale)) => return scale.run(&workshop),
+        Some(Other::Build(build)) => return build.run(&workshop),
+        None => {}
     }
     let kernels = Kernel::load(&command.kernels, &command.names)?;
     let (variants, missing): (Vec<_>, Vec<_>) = command.choice.variants().into_iter().partition(Variant::is_installed);

@@ -89,6 +89,8 @@ pub(crate) fn trials(seed: u64, compilers: &[String]) -> Vec<Trial> {
         backend.native_opt_level = if is_c { [2, 3, 3, 3] } else { [0, 0, 2, 3] }[random.usize(..4)];
         backend.c_compiler = is_c.then(|| random.choice(compilers).cloned()).flatten();
         (backend.threads, backend.reuse_runtime) = (Some(NonZeroUsize::MIN), true);
+        // Most of a generated program runs once, and in a unit of its own that would not be optimized.
+        backend.one_unit = random.u8(..8) > 0;
         let thorough = executor == Executor::Interp && random.u8(..16) == 0;
         Trial::Run(Run { recipe: recipe.clone(), executor, lower, backend, thorough })
     }));
@@ -156,6 +158,7 @@ impl fmt::Display for Run {
                 self.lower.small_int_bits, self.backend.native_opt_level
             )?;
             f.write_str(if self.lower.stress_collector { " --gc-stress" } else { "" })?;
+            f.write_str(if self.backend.one_unit { " --one-unit" } else { "" })?;
             f.write_str(if self.lower.count_allocations { " --stats" } else { "" })?;
         }
         Ok(())

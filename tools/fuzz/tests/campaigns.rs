@@ -18,10 +18,15 @@ fn fuzz(words: &str, input: Option<&str>) -> (bool, String) {
 }
 
 #[test]
+fn generated_programs_agree_in_the_jit_and_in_batches_of_c() {
+    let (agreed, report) = fuzz("--seed 50 --programs 28 --shrink-seconds 20", None);
+    assert!(agreed && report.contains("runs on: c 2") && report.contains("--gc-stress"), "{report}");
+}
+
+#[test]
 fn generated_programs_agree_and_give_each_pass_work() {
-    let (agreed, report) = fuzz("--seed 40 --programs 48 --shrink-seconds 20", None);
-    assert!(agreed && report.contains("48 programs from seed 40"), "{report}");
-    assert!(report.contains("runs on: c 4") && report.contains("--gc-stress"), "{report}");
+    let (agreed, report) = fuzz("--seed 0 --programs 160 --executors interp --shrink-seconds 20", None);
+    assert!(agreed && report.contains("160 programs from seed 0"), "{report}");
     let fired = report.lines().find(|line| line.starts_with("pipelines changed by")).unwrap();
     for pass in Registry::new().passes() {
         assert!(fired.contains(&format!(" {} ", pass.name())), "{} never fired: {report}", pass.name());

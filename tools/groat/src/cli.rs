@@ -100,6 +100,9 @@ pub(crate) enum Product {
     Exe,
     /// An object file that holds the program and the runtime, and beside it a C header
     Obj,
+    /// A folder of C files that an edit changes few of, with a makefile
+    #[cfg(feature = "c")]
+    Units,
 }
 
 #[derive(Args)]
@@ -182,7 +185,7 @@ pub(crate) struct Optimize {
     /// Fail if a `noalloc` function still allocates at `-O2`
     #[arg(long)]
     pub(crate) deny_alloc: bool,
-    /// The most threads to compile on, which do not change the output [default: one for each processor]
+    /// The most threads or C compilers to run at once, which do not change the output [default: one for each processor]
     #[arg(long, value_name = "N")]
     pub(crate) threads: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -221,6 +224,9 @@ pub(crate) struct Generate {
     /// Collect at every allocation, to expose lost pointers
     #[arg(long)]
     pub(crate) gc_stress: bool,
+    /// Compile even a large program as one file of C, on one processor
+    #[arg(long)]
+    pub(crate) one_unit: bool,
     /// Let a debugger see the frontend's source lines, with the C backend
     #[arg(short = 'g', long)]
     pub(crate) debug_info: bool,

@@ -74,8 +74,10 @@ impl Driver {
         check_debug_info(backend, &args.generate)?;
         output::spare_inputs(Some(&args.output), &args.optimize.files)?;
         let linked = args.link.arguments(&mut args.optimize.files);
-        if matches!(args.emit, Product::Obj) && !linked.is_empty() {
-            return Err(Diagnostic::error("only an executable is linked with C files and libraries, not `--emit obj`"));
+        if !matches!(args.emit, Product::Exe) && !linked.is_empty() {
+            let kind = if matches!(args.emit, Product::Obj) { "obj" } else { "units" };
+            let message = format!("only an executable is linked with C files and libraries, not `--emit {kind}`");
+            return Err(Diagnostic::error(message));
         }
         args.generate.c_arguments.extend(linked);
         let module = self.load(&args.optimize, sources)?;
@@ -86,6 +88,10 @@ impl Driver {
                 .build(&program, &options, Artifact::Executable, &args.output)
                 .map_err(|error| locate(error, &module)),
             Product::Obj => foreign::build_library(backend, &module, &program, options, &args.output),
+            #[cfg(feature = "c")]
+            Product::Units if args.backend == "c" => crate::units::write(&module, &program, &options, &args.output),
+            #[cfg(feature = "c")]
+            Product::Units => Err(Diagnostic::error("only the backend `c` has units")),
         }
     }
 
@@ -145,6 +151,7 @@ fn lower_options(optimize: &Optimize, generate: &Generate) -> LowerOptions {
     let mut options = optimize.lower_options();
     options.count_allocations = generate.stats;
     options.stress_collector = generate.gc_stress;
+    options.merge_functions = !generate.debug_info;
     options
 }
 
@@ -153,6 +160,7 @@ fn backend_options(optimize: &Optimize, generate: &Generate) -> groat_backends::
     options.debug_info = generate.debug_info;
     options.native_opt_level = generate.native_opt;
     options.threads = optimize.threads;
+    (options.one_unit, options.progress) = (generate.one_unit, true);
     options.collector = generate.collector;
     options.c_arguments.clone_from(&generate.c_arguments);
     options

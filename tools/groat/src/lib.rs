@@ -34,6 +34,8 @@ mod optimize;
 mod output;
 pub mod reduce;
 mod sources;
+#[cfg(feature = "c")]
+mod units;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
