@@ -38,8 +38,8 @@ impl Generator {
                 let last = this.b.binary(Sub, end, 1);
                 let step = if is_mirrored { this.b.binary(Sub, last, index) } else { this.b.binary(Sub, index, low) };
                 let position = this.b.binary(Mul, step, stride);
-                for sequence in [array, other] {
-                    let element = this.b.op(Op::Load, [sequence, position]);
+                for place in [[array, position], [other, this.b.value(0)]] {
+                    let element = this.b.op(Op::Load, place);
                     this.mix(element);
                 }
             });
