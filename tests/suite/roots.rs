@@ -1,39 +1,10 @@
-//! The collector keeps what is live, and nothing else. `--gc-stress` makes it look at every allocation.
+//! The root stack stays right across foreign calls, and stays small. `--gc-stress` makes it look at every allocation.
 
 use groat_ir::Printer;
 
 use crate::project::Project;
 
 const BUILDS: [&str; 4] = ["c -O0", "c -O2", "cranelift -O0", "cranelift -O2"];
-
-/// The workloads of `lives.ml`, with what OCaml prints.
-const WORKLOADS: [(&str, u32); 9] = [
-    ("offset", 47),
-    ("remap", 4170),
-    ("stream", 780),
-    ("capture", 860),
-    ("thunk", 860),
-    ("handler", 820),
-    ("branch", 41),
-    ("field", 1638),
-    ("hoard", 780),
-];
-
-#[test]
-fn only_what_lives_is_kept() {
-    let module = groat_ml::compile("lives.ml", include_str!("../roots/lives.ml")).unwrap();
-    let project = Project::new(&[("lives.groat", &Printer::new(&module).to_string())]);
-    for build in BUILDS {
-        project.run(&format!("groat build lives.groat --backend {build} --gc-stress --stats -o lives"));
-        for (workload, result) in WORKLOADS {
-            let report = project.fail(&format!("lives {workload}"), 0);
-            let peak: u32 = report.rsplit(' ').next().unwrap().trim().parse().unwrap();
-            assert!(report.starts_with(&format!("{result}allocations")), "{build}, {workload}: {report}");
-            let expected = if workload == "hoard" { 320_000..400_000 } else { 0..30_000 };
-            assert!(expected.contains(&peak), "{build}, {workload}: {report}");
-        }
-    }
-}
 
 #[test]
 fn roots_outlast_an_extern_that_calls_back() {

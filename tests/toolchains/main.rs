@@ -9,6 +9,7 @@ mod numbers;
 mod packages;
 #[path = "../suite/project.rs"]
 mod project;
+mod roots;
 mod units;
 
 use std::process::ExitCode;
@@ -38,6 +39,10 @@ fn main() -> ExitCode {
         clang::compiles_file_tests_too(); needs CLANG,
         numbers::ignore_the_hosts_rounding(),
         numbers::ignore_the_hosts_locale(); needs LOCALES,
+        roots::keep_only_what_lives("cc", "c"),
+        roots::keep_only_what_lives("cc", "cranelift"),
+        roots::keep_only_what_lives("clang-19", "c"); needs CLANG,
+        roots::show_boehm_an_array_that_only_an_offset_reaches(); needs BOEHM,
         units::run_as_one_program("cc"),
         units::run_as_one_program("clang-19"); needs CLANG,
         units::make_one_object_that_keeps_its_names_to_itself(); needs BINUTILS,
