@@ -131,3 +131,29 @@ fn effort_goes_to_what_may_run_often() {
     let effort = |name| program.functions.values().find(|function| function.name == name).unwrap().effort;
     assert_eq!(["once", "often", "squares"].map(effort), [Effort::None, Effort::Usual, Effort::Full]);
 }
+
+/// The first function wants more copies than any budget allows, and the second gets its own all the same.
+#[test]
+fn one_function_cannot_spend_the_growth_of_another() {
+    let optimized = |greed: usize| {
+        let steps: String = (0..10).map(|i| format!("%{} = mul %{i}, %0\n", i + 1)).collect();
+        let calls = |count| (0..count).map(|i| format!("%{} = call @power(%{i})\n", i + 1)).collect::<String>();
+        let text = format!(
+            "fn @power(%0: i64) -> i64 {{ {steps} return %10 }}
+             export fn @greedy(%0: i64) -> i64 {{ {} return %{greed} }}
+             export fn @modest(%0: i64) -> i64 {{ {} return %9 }}
+             export fn @rare(%0: i64) -> i64 cold {{ {} return %2 }}",
+            calls(greed),
+            calls(9),
+            calls(2)
+        );
+        let mut pipeline = Pipeline::parse("inline").unwrap();
+        pipeline.options_mut().budgets.growth = 10;
+        let text = pipeline.snapshot(&*text).unwrap();
+        ["greedy", "modest", "rare"].map(|name| {
+            text.split("fn @").find(|function| function.starts_with(name)).unwrap().matches("call @power").count()
+        })
+    };
+    assert_eq!(optimized(1), [0, 0, 2]);
+    assert!(matches!(optimized(100), [50..100, 0, 2]), "{:?}", optimized(100));
+}

@@ -15,7 +15,7 @@ mod references;
 mod types;
 
 use cranelift_entity::SecondaryMap;
-use groat_ir::{BlockData, Body, Call, Callee, Func, Local, Module, Op, Terminator, Value};
+use groat_ir::{BlockData, Body, Call, Callee, Func, Function, Local, Module, Op, Terminator, Value};
 
 pub use calls::CallGraph;
 pub(crate) use calls::{TailCycles, Target};
@@ -74,4 +74,9 @@ pub(crate) fn direct_callee(terminator: &Terminator) -> Option<Func> {
         Callee::Direct(instance) => Some(instance.func),
         Callee::Closure(_) | Callee::Force(_) => None,
     }
+}
+
+/// Whether a function runs so rarely that nothing is to be copied for its sake.
+pub(crate) fn spares_code(function: &Function) -> bool {
+    function.attributes.cold && !function.attributes.noalloc
 }

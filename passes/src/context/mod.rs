@@ -2,6 +2,7 @@
 
 mod encoding;
 mod error;
+mod growth;
 mod options;
 mod report;
 
@@ -13,6 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use encoding::DynEncoding;
 pub use error::Error;
+pub(crate) use growth::Growth;
 pub use options::{Budgets, Options};
 pub use report::{PassRun, Remark, RemarkKind, Report};
 
@@ -35,7 +37,7 @@ pub struct Context {
     /// Whether nothing has changed since `flatten` found no box to erase.
     pub(crate) is_flat: bool,
     /// How much more code may be added by copying.
-    pub(crate) allowance: Option<usize>,
+    pub(crate) growth: Growth,
 }
 
 impl Context {
@@ -50,7 +52,7 @@ impl Context {
             changed: false,
             unswept: false,
             is_flat: false,
-            allowance: None,
+            growth: Growth::default(),
         }
     }
 
@@ -117,17 +119,5 @@ impl Context {
 
     pub(crate) fn take_touched(&mut self) -> Vec<Func> {
         self.touched.drain(..).collect()
-    }
-
-    /// Takes `size` from the module's growth budget, if that much is left.
-    pub(crate) fn spend(&mut self, size: usize) -> bool {
-        let left = self.allowance.and_then(|allowance| allowance.checked_sub(size));
-        self.allowance = left.or(self.allowance);
-        left.is_some()
-    }
-
-    /// Gives back to the growth budget the size of code that has gone.
-    pub(crate) fn refund(&mut self, size: usize) {
-        self.allowance = self.allowance.map(|allowance| allowance.saturating_add(size));
     }
 }

@@ -75,7 +75,7 @@ budgets! {
     repeats: "repeats" = 12,
     /// How far a search follows one value through a function, in blocks and instructions.
     search_length: "search-length" = 500,
-    /// How much code all passes together may add by copying, as a percentage of the module plus 2,000.
+    /// How much code all passes together may add by copying for one function, as a percentage of its size plus 2,000.
     growth: "growth" = 100,
     /// The size up to which a function is inlined at every call.
     inline_size: "inline-size" = 24,

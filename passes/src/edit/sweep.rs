@@ -17,7 +17,7 @@ pub(crate) fn remove_unreachable_items(module: &mut Module, context: &mut Contex
     for &item in &dead {
         match item {
             Item::Func(func) => {
-                context.refund(module.remove_function(func).and_then(|f| f.body).as_ref().map_or(0, size))
+                context.growth.refund(func, module.remove_function(func).and_then(|f| f.body).as_ref().map_or(0, size))
             }
             Item::Constant(constant) => drop(module.remove_constant(constant)),
             Item::Global(global) => drop(module.remove_global(global)),

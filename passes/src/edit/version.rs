@@ -2,22 +2,22 @@
 //!
 //! Nothing in a copy is renamed. The pass sends edges to the copies, and then calls [`groat_ir::repair_ssa`].
 
-use groat_ir::{Block, Body};
+use groat_ir::{Block, Body, Func};
 
 use crate::analysis::block_size;
 use crate::context::Context;
 
-/// Pays for versions of the loop of `blocks` that add `growth` to the module, or says why not.
+/// Pays for versions of the loop of `blocks` that add `growth` to a function, or says why not.
 pub(crate) fn afford_versions(
     context: &mut Context,
-    body: &Body,
+    (func, body): (Func, &Body),
     blocks: &[Block],
     growth: usize,
 ) -> Result<(), &'static str> {
     if loop_size(body, blocks) > context.budgets().clone_size {
         return Err("the loop is too large to copy; raise `clone-size`");
     }
-    context.spend(growth).then_some(()).ok_or("the module may grow no more; raise `growth`")
+    context.growth.spend(func, growth).then_some(()).ok_or("its function may grow no more; raise `growth`")
 }
 
 pub(crate) fn loop_size<'a>(body: &Body, blocks: impl IntoIterator<Item = &'a Block>) -> usize {

@@ -1,6 +1,6 @@
 //! What happens before and after a pass, so that it finds the program monomorphic and in normal form.
 
-use groat_ir::{Linkage, Module};
+use groat_ir::{Body, Linkage, Module};
 
 use super::{Pass, Shared, verify_after_pass};
 use crate::analysis::{functions, size};
@@ -8,9 +8,6 @@ use crate::context::{Context, Error};
 use crate::edit::{edit, normalize, remove_unreachable_items};
 use crate::transform::monomorphize;
 use crate::transform::simplify::settle;
-
-/// What the budget `growth` adds to the size of a module, so that a small one has room too.
-const BASE_SIZE: usize = 2000;
 
 /// The one pass that takes generic code. The others run it first if they must.
 pub(super) struct Monomorphize;
@@ -85,15 +82,12 @@ fn prepare(module: &mut Module, context: &mut Context) -> Result<(), Error> {
     context.changed |= monomorphize::run(module)?;
     remove_unreachable_items(module, context);
     refuse_imports(module)?;
-    let mut total = BASE_SIZE;
-    for func in functions(module) {
-        total += edit(module, func, |module, body| {
-            normalize(module, body);
-            size(body)
-        });
-    }
-    let growth = context.budgets().growth;
-    context.allowance.get_or_insert(total.saturating_mul(growth) / 100);
+    let normalized = |module: &Module, body: &mut Body| {
+        normalize(module, body);
+        size(body)
+    };
+    let sizes: Vec<_> = functions(module).into_iter().map(|func| (func, edit(module, func, normalized))).collect();
+    context.growth.open(context.options.budgets.growth, &sizes);
     (context.prepared, context.is_flat) = (true, false);
     Ok(())
 }

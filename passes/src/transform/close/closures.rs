@@ -40,7 +40,7 @@ pub(super) fn plan(module: &Module, context: &mut Context, flow: &Flow, plan: &m
             count if count > context.budgets().closed_cases => {
                 Some(format!("it meets {count} functions in one slot, which is more than the budget `closed-cases`"))
             }
-            count => (!context.spend((count - 1) * calls[class] * ARM_SIZE))
+            count => (!context.growth.spend_widely((count - 1) * calls[class] * ARM_SIZE))
                 .then(|| "a `match` at each of its calls would pass the budget `growth`".into()),
         };
         for (func, loc) in sources.iter().filter_map(|source| source.site) {

@@ -36,7 +36,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
     let mut refusals = IndexMap::new();
     // Each step frees the cells that were held by those of the last.
     repeat(module, context, |module, context| {
-        variants.forget_removed(module, context);
+        variants.forget_removed(module);
         replace_cells(module, context, &mut variants, &mut refusals) || globals::unwrap_globals(module, context)
     });
     for (func, refusals) in refusals.into_iter().filter(|&(func, _)| module.function(func).is_some()) {

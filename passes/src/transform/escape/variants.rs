@@ -34,8 +34,6 @@ pub(super) struct Variant {
 pub(super) struct Variants {
     made: IndexMap<Variant, Func, FxBuildHasher>,
     outcomes: FxHashMap<Vec<Type>, Type>,
-    /// The size of each function that has been copied.
-    copied: FxHashMap<Func, usize>,
     /// The functions whose copies did not fit the budget, which are not tried again.
     refused: FxHashSet<Func>,
 }
@@ -82,21 +80,17 @@ impl Variants {
     ) -> Option<Vec<(Func, Body)>> {
         let first = self.made.len();
         Rewriter::new(module, self, lending, &plan, &mut body).run(None);
-        let (mut bodies, mut spent) = (vec![(owner, body)], 0);
+        let mut bodies = vec![(owner, body)];
         while let Some((variant, &func)) = self.made.get_index(first + bodies.len() - 1) {
             let variant = variant.clone();
             let original = module[variant.original].body.as_ref().expect("only a function with code borrows");
-            let cost = size(original);
-            if self.refused.contains(&variant.original) || !context.spend(cost) {
-                context.refund(spent);
+            if self.refused.contains(&variant.original) || !context.growth.spend(variant.original, size(original)) {
                 for (variant, func) in self.made.drain(first..) {
                     self.refused.insert(variant.original);
                     module.remove_function(func);
                 }
                 return None;
             }
-            spent += cost;
-            self.copied.insert(variant.original, cost);
             let (plan, mut body) = (Plan::for_borrower(module, original, &variant.lent), original.clone());
             Rewriter::new(module, self, lending, &plan, &mut body).run(Some(&variant));
             bodies.push((func, body));
@@ -104,9 +98,8 @@ impl Variants {
         Some(bodies)
     }
 
-    /// Forgets the functions that have gone, and gives the budget back for each that its variants replaced.
-    pub(super) fn forget_removed(&mut self, module: &Module, context: &mut Context) {
+    /// Forgets the functions that have gone.
+    pub(super) fn forget_removed(&mut self, module: &Module) {
         self.made.retain(|_, func| module.function(*func).is_some());
-        context.refund(self.copied.extract_if(|&func, _| module.function(func).is_none()).map(|(_, size)| size).sum());
     }
 }

@@ -21,7 +21,10 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
         if members.len() > 1 || tail_callees(body).any(|callee| callee == owner) {
             module[owner].body = Some(merge(module, &members));
             context.done(&module[owner], module[owner].loc, "turned tail calls into jumps");
-            members[1..].iter().for_each(|&member| drop(module.remove_function(member)));
+            for &member in &members[1..] {
+                module.remove_function(member);
+                context.growth.bequeath(member, owner);
+            }
             context.touch(owner);
         }
     }

@@ -62,6 +62,7 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) {
             in_loop.extend(in_callee_loop.into_iter().map(|inner| inner || is_repeated));
             inline_call(&mut body, block, code);
             module.remove_function(callee);
+            context.growth.bequeath(callee, caller);
             context.touch(caller);
         }
         module[caller].body = Some(body);

@@ -7,7 +7,7 @@ use groat_ir::{Block, Body, Func, Inlining, Module};
 
 use super::labour::is_laborious;
 use super::{blocks_in_loops, may_dissolve, refuse_frame};
-use crate::analysis::{Effects, Frame, Kept, References, Target, Twins, call_size, direct_callee, size};
+use crate::analysis::{Effects, Frame, Kept, References, Target, Twins, call_size, direct_callee, size, spares_code};
 use crate::context::Context;
 use crate::edit::{edit, inline_call};
 use crate::transform::simplify::{Cleaner, Simplifier};
@@ -31,6 +31,7 @@ struct Prospect {
     runs_once: bool,
     /// Whether the caller is past the budget `function-size`.
     is_full: bool,
+    is_cold: bool,
 }
 
 /// Inlines small callees into one function at a time.
@@ -104,6 +105,7 @@ impl Inliner {
                 known: call.args.iter().filter(|arg| arg.local().is_none_or(|local| built[local])).count(),
                 runs_once: in_loop.as_ref().is_some_and(|in_loop| !in_loop[block.index()]),
                 is_full: expected > context.budgets().function_size,
+                is_cold: spares_code(&module[caller]),
             };
             let Some(growth) = self.growth(module, context, callee, code, prospect) else { continue };
             let (name, loc) = (&module[callee].name, body[block].loc);
@@ -111,7 +113,7 @@ impl Inliner {
                 refuse_frame(module, context, caller, loc, callee);
                 continue;
             }
-            if !context.spend(growth) {
+            if !context.growth.spend(caller, growth) {
                 context.missed(&module[caller], loc, format!("`@{name}` is not inlined: the budget `growth` is spent"));
                 continue;
             }
@@ -123,7 +125,7 @@ impl Inliner {
         let inlined = !chosen.is_empty();
         if inlined {
             self.simplifier.simplify(module, body, &mut vec![]);
-            context.refund(expected.saturating_sub(size(body)));
+            context.growth.refund(caller, expected.saturating_sub(size(body)));
             context.note_change();
         }
         inlined
@@ -176,7 +178,7 @@ impl Inliner {
             _ if self.recursive[self.original(callee)] => return None,
             Inlining::Always => usize::MAX,
             _ if prospect.runs_once && prospect.is_full => prospect.size,
-            _ if attributes.cold || !effects.any(Effects::RETURNS) || is_setup => prospect.size + 1,
+            _ if attributes.cold || prospect.is_cold || !effects.any(Effects::RETURNS) || is_setup => prospect.size + 1,
             _ if prospect.is_full || is_laborious => prospect.size + budget / BONUS_DIVISOR,
             _ => budget.saturating_add(prospect.known.min(BONUS_DIVISOR).saturating_mul(budget / BONUS_DIVISOR)),
         };

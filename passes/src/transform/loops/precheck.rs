@@ -79,7 +79,7 @@ impl Planner<'_> {
         }
         let size = loop_size(self.body, blocks);
         let verdict = match self.may_copy && size <= version.removed.len() * SIZE_PER_CHECK {
-            true => afford_versions(context, self.body, blocks, size + version.guard.size()),
+            true => afford_versions(context, (self.func, self.body), blocks, size + version.guard.size()),
             false => Err("a copy of the loop would gain little"),
         };
         let Err(refusal) = verdict else {

@@ -30,7 +30,7 @@ use cranelift_entity::SecondaryMap;
 use groat_ir::{Cfg, ConstantDecl, Func, Module, Type};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Known, References, Twins, TypeFacts, count_uses, direct_callee, size};
+use crate::analysis::{Known, References, Twins, TypeFacts, count_uses, direct_callee, size, spares_code};
 use crate::context::Context;
 use crate::edit::edit;
 use crate::transform::simplify::{Cleaner, remove_dead_signatures, settle};
@@ -128,7 +128,9 @@ impl<C: Cleaner> Specializer<'_, C> {
 
     /// The calls that could go to a copy, and whether a new one would count against `clones`. See Note: growth.
     fn candidates(&mut self, module: &Module, context: &mut Context, caller: Func) -> Vec<(bool, Candidate)> {
-        let Some(body) = &module[caller].body else { return Vec::new() };
+        let Some(body) = module[caller].body.as_ref().filter(|_| !spares_code(&module[caller])) else {
+            return Vec::new();
+        };
         let is_promising = |callee: Func| !module[callee].attributes.cold && self.interests.has_any(callee);
         let blocks: Vec<_> =
             body.blocks().filter(|&block| direct_callee(&body[block].terminator).is_some_and(is_promising)).collect();
@@ -207,7 +209,7 @@ impl<C: Cleaner> Specializer<'_, C> {
         } else if self.ancestors(caller).count() > MAX_LINEAGE {
             Some("the chain of copies that leads here is too long")
         } else {
-            (!context.spend(cost)).then_some("the budget `growth` is spent")
+            (!context.growth.spend(caller, cost)).then_some("the budget `growth` is spent")
         };
         if let Some(reason) = refusal {
             context.missed(
@@ -218,6 +220,7 @@ impl<C: Cleaner> Specializer<'_, C> {
             return None;
         }
         let copy = module.add_function(request.instantiate(module, &module[origin].name, self.twins));
+        context.growth.share(copy, caller);
         self.cleaner.adopt(copy, request.callee);
         self.cleaner.clean(module, context, copy);
         let after = module[copy].body.as_ref().map_or(0, size);
@@ -226,10 +229,10 @@ impl<C: Cleaner> Specializer<'_, C> {
         self.copies.insert(request.clone(), pays.then_some(copy));
         if !pays {
             module.remove_function(copy);
-            context.refund(cost);
+            context.growth.refund(caller, cost);
             return None;
         }
-        context.refund(cost.saturating_sub(after));
+        context.growth.refund(caller, cost.saturating_sub(after));
         context.done(
             &module[caller],
             candidate.loc,

@@ -60,7 +60,7 @@ fn unroll(module: &Module, context: &mut Context, func: Func) -> Option<Body> {
         deepest = deeper;
     }
     let growth = size(&deepest).saturating_sub(size(body));
-    (growth > 0 && context.spend(growth)).then_some(deepest)
+    (growth > 0 && context.growth.spend(func, growth)).then_some(deepest)
 }
 
 /// Whether one run may make two of the calls. If each is on a way of its own, the recursion is a chain with one leaf.

@@ -64,7 +64,7 @@ fn version_loops(module: &Module, context: &mut Context, func: Func, body: &mut 
         }
         let growth = loop_size(body, versions.originals()).saturating_sub(loop_size(body, blocks));
         let verdict = match total + growth <= context.budgets().function_size {
-            true => afford_versions(context, body, blocks, growth),
+            true => afford_versions(context, (func, body), blocks, growth),
             false => Err("its function would be too large; raise `function-size`"),
         };
         if let Err(reason) = verdict {
