@@ -20,6 +20,9 @@ const UNIT_COST: usize = 2000;
 /// The work up to which a program stays in one file, where the compiler sees all of it and optimizes all of it fully.
 const ONE_FILE_COST: usize = 8000;
 
+/// How many times over an instruction counts towards that, if optimizing it would be a waste.
+const RARE_WEIGHT: usize = 3;
+
 /// The words that a piece of data costs for having a name.
 const SYMBOL_WORDS: usize = 16;
 
@@ -102,7 +105,8 @@ fn defined_data(program: &Program) -> impl Iterator<Item = (Data, usize)> {
 }
 
 pub(super) fn is_worthwhile(program: &Program) -> bool {
-    let code: usize = program.functions.values().map(size).sum();
+    let weight = |function: &Function| size(function) * if function.effort == Effort::None { RARE_WEIGHT } else { 1 };
+    let code: usize = program.functions.values().map(weight).sum();
     code + Kind::Data.cost(defined_data(program).map(|(_, size)| size).sum()) > ONE_FILE_COST
 }
 

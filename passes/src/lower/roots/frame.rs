@@ -29,53 +29,59 @@ impl Content {
     }
 }
 
-/// The slots up to the last that holds a live pointer. All later ones are stale.
 #[derive(Clone, Default)]
-pub(super) struct Frame(Vec<Content>);
+pub(super) struct Frame {
+    /// Those up to the last that holds a live pointer. All later ones are stale.
+    slots: Vec<Content>,
+    /// How many the runtime is known to think there are.
+    pub(super) published: Option<usize>,
+}
 
 impl Frame {
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.slots.len()
     }
 
     pub(super) fn pointers(&self) -> impl Iterator<Item = Local> {
-        self.0.iter().filter_map(|content| content.pointer())
+        self.slots.iter().filter_map(|content| content.pointer())
     }
 
     pub(super) fn stale_count(&self) -> usize {
-        self.0.iter().filter(|content| matches!(content, Content::Stale)).count()
+        self.slots.iter().filter(|content| matches!(content, Content::Stale)).count()
     }
 
     /// Gives up the slots of dead pointers.
     pub(super) fn retain(&mut self, is_live: impl Fn(Local) -> bool) {
         let is_dead = |content: &&mut Content| content.pointer().is_some_and(|pointer| !is_live(pointer));
-        self.0.iter_mut().filter(is_dead).for_each(|content| *content = Content::Stale);
+        self.slots.iter_mut().filter(is_dead).for_each(|content| *content = Content::Stale);
         self.trim();
     }
 
     fn trim(&mut self) {
-        self.0.truncate(self.0.iter().rposition(|content| content.pointer().is_some()).map_or(0, |last| last + 1));
+        self.slots
+            .truncate(self.slots.iter().rposition(|content| content.pointer().is_some()).map_or(0, |last| last + 1));
     }
 
     /// Gives slots to pointers. Stale ones go first, as they would have to be written anyway.
     pub(super) fn save(&mut self, pointers: impl IntoIterator<Item = Local>) {
         let mut roots = pointers.into_iter().map(|pointer| Content::Root { pointer, copy: Some(pointer) });
         for free in [None, Some(NULL)] {
-            let slots = self.0.iter_mut().filter(|content| content.value() == free);
+            let slots = self.slots.iter_mut().filter(|content| content.value() == free);
             slots.zip(&mut roots).for_each(|(content, root)| *content = root);
         }
-        self.0.extend(roots);
+        self.slots.extend(roots);
     }
 
     pub(super) fn clear_stale(&mut self) {
-        let stale = self.0.iter_mut().filter(|content| matches!(content, Content::Stale));
+        let stale = self.slots.iter_mut().filter(|content| matches!(content, Content::Stale));
         stale.for_each(|content| *content = Content::Null);
     }
 
     /// Keeps only what also holds in `other`.
     pub(super) fn meet(&mut self, other: &Self) {
-        self.0.truncate(other.len());
-        for (own, &theirs) in self.0.iter_mut().zip(&other.0) {
+        self.published = self.published.filter(|_| self.published == other.published);
+        self.slots.truncate(other.len());
+        for (own, &theirs) in self.slots.iter_mut().zip(&other.slots) {
             match (own, theirs) {
                 (own, _) if own.value() != theirs.value() => *own = Content::Stale,
                 (Content::Root { copy, .. }, Content::Root { copy: other, .. }) if *copy != other => *copy = None,
@@ -87,13 +93,15 @@ impl Frame {
 
     /// The stores, to slots by number, that make this frame hold all that `target` does.
     pub(super) fn stores_for(&self, target: &Self) -> Vec<(usize, Value)> {
-        let wanted = target.0.iter().enumerate().filter_map(|(slot, content)| Some((slot, content.value()?)));
-        wanted.filter(|&(slot, value)| self.0.get(slot).and_then(|content| content.value()) != Some(value)).collect()
+        let wanted = target.slots.iter().enumerate().filter_map(|(slot, content)| Some((slot, content.value()?)));
+        wanted
+            .filter(|&(slot, value)| self.slots.get(slot).and_then(|content| content.value()) != Some(value))
+            .collect()
     }
 
     /// The slot of a pointer, and its copy.
     pub(super) fn find(&mut self, wanted: Local) -> Option<(usize, &mut Option<Local>)> {
-        self.0.iter_mut().enumerate().find_map(|(slot, content)| match content {
+        self.slots.iter_mut().enumerate().find_map(|(slot, content)| match content {
             Content::Root { pointer, copy } if *pointer == wanted => Some((slot, copy)),
             _ => None,
         })
@@ -101,7 +109,7 @@ impl Frame {
 
     /// Chooses anew the copy of each pointer.
     pub(super) fn reset_copies(&mut self, choose: impl Fn(Local) -> Option<Local>) {
-        for content in &mut self.0 {
+        for content in &mut self.slots {
             if let Content::Root { pointer, copy } = content {
                 *copy = choose(*pointer);
             }

@@ -113,6 +113,7 @@ impl Rewriter<'_, '_> {
                 self.frame.save(self.unsaved.drain(..));
                 self.frame.clear_stale();
             }
+            self.frame.published = None;
             // A copy that was loaded on the way here need not dominate the header of an irreducible loop.
             self.frame.reset_copies(|pointer| (!cycle.calls).then_some(pointer));
             self.entries[block] = Some(self.frame.clone());
@@ -179,8 +180,11 @@ impl Rewriter<'_, '_> {
         match (safepoint, &mut inst.op) {
             (Safepoint::Call, Op::Call(_, args)) => args.insert(0, self.code.offset(self.slot(self.frame.len()))),
             (Safepoint::Extern, _) => self.show_roots(),
-            _ => drop(self.publish(self.frame.len())),
+            _ => self.publish(self.frame.len()),
         }
+        // A callee publishes its own top. The runtime restores it after an extern, but that is not worth relying on.
+        let keeps_top = matches!(safepoint, Safepoint::Allocation | Safepoint::Service);
+        self.frame.published = keeps_top.then_some(self.frame.len());
         self.append(inst);
         if !self.is_cold() {
             self.frame.reset_copies(|_| None);
@@ -201,8 +205,9 @@ impl Rewriter<'_, '_> {
         self.code.branch(fits, edge(done, &[object]), edge(slow, &[]));
 
         self.code.enter(slow);
-        let exact = self.exact_frame();
+        let mut exact = self.exact_frame();
         self.publish(exact.len());
+        exact.published = Some(exact.len());
         self.frame.meet(&exact);
         let object = self.code.compute(inst.op, Scalar::Ptr);
         self.code.jump(done, &[object]);
@@ -212,7 +217,8 @@ impl Rewriter<'_, '_> {
     /// Publishes the top for foreign code, and makes sure that a collector which it shares can see that far.
     fn show_roots(&mut self) {
         let (hidden, done) = (self.code.new_cold_block(), self.follower());
-        let top = self.publish(self.frame.len());
+        let top = self.code.offset(self.slot(self.frame.len()));
+        self.store_top(top);
         let top = self.code.coerce(top, Scalar::I64);
         let shown = self.code.load_word(self.code.runtime_field(state::ROOTS_SHOWN), Word::Runtime);
         let is_shown = self.code.compare(CompareOp::ULe, top, shown);
@@ -223,11 +229,16 @@ impl Rewriter<'_, '_> {
         self.code.enter(done);
     }
 
-    /// Tells the runtime that this many slots are in use, and gives the address after them.
-    fn publish(&mut self, slots: usize) -> Value {
-        let top = self.code.offset(self.slot(slots));
+    /// Tells the runtime that this many slots are in use, unless it knows.
+    fn publish(&mut self, slots: usize) {
+        if self.frame.published != Some(slots) {
+            let top = self.code.offset(self.slot(slots));
+            self.store_top(top);
+        }
+    }
+
+    fn store_top(&mut self, top: Value) {
         self.code.store_word(self.code.runtime_field(state::ROOTS_TOP), Word::Top, top);
-        top
     }
 
     /// Forgets the pointers that are not needed after this position.
