@@ -21,7 +21,7 @@ const UNIT_COST: usize = 2000;
 const ONE_FILE_COST: usize = 8000;
 
 /// How many times over an instruction counts towards that, if optimizing it would be a waste.
-const RARE_WEIGHT: usize = 3;
+const RARE_WEIGHT: usize = 5;
 
 /// The words that a piece of data costs for having a name.
 const SYMBOL_WORDS: usize = 16;

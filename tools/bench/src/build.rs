@@ -132,7 +132,7 @@ impl Timer<'_> {
                 rows.push([name, format!("{level}, {backend}"), seconds, ratio, megabytes, growth]);
             }
         }
-        let over = format!("Over the application of {SMALL_APPLICATION} lines");
+        let over = format!("Over {SMALL_APPLICATION} lines through C, {:.2} s", reference.seconds);
         Ok(aligned(["Program", "Build", "Seconds", &over, "Peak MB", "Over a tenth of the size"], rows.into_iter()))
     }
 
