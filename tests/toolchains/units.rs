@@ -101,6 +101,13 @@ pub(crate) fn are_offered_as_a_folder() {
     project.run("make -s -C units");
     assert_eq!(project.run("units/program"), "small");
     assert!(files_in(&project, "units").iter().all(|name| !name.starts_with("code_")));
+
+    fs::write(project.path("seven.groat"), "export fn @seven() -> i32 { return 7i32 }").unwrap();
+    fs::write(project.path("main.c"), "#include \"units/program.h\"\nint main(void) { return seven(); }").unwrap();
+    project.run("groat build seven.groat --native-opt 0 --emit units -o units");
+    project.run("make -s -C units");
+    project.run("cc main.c units/program.o -lm -o seven");
+    project.fail("seven", 7);
     assert!(project.fail("groat build small.groat --emit units -o .", 1).contains("holds other files"));
 }
 

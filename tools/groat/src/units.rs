@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use groat_backends::{C, CUnit, Options};
+use groat_backends::{C, CUnit, Options, c_header};
 use groat_ir::{Diagnostic, Module};
 use groat_passes::lowered::Program;
 
@@ -27,7 +27,10 @@ pub(crate) fn write(module: &Module, program: &Program, options: &Options, folde
         return Err(Diagnostic::error(format!("`{}` holds other files: name an empty folder", folder.display())));
     }
     let makefile = makefile(&units, C.libraries(options), program.main.is_some());
-    for (name, text) in [(MAKEFILE, &makefile)].into_iter().chain(units.iter().map(|it| (&*it.file_name, &it.source))) {
+    let header = c_header(program, options);
+    let others =
+        [(MAKEFILE, &makefile)].into_iter().chain((!program.exports.is_empty()).then_some(("program.h", &header)));
+    for (name, text) in others.chain(units.iter().map(|unit| (&*unit.file_name, &unit.source))) {
         let path = folder.join(name);
         if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
             output::write(Some(&path), text.as_bytes())?;
